@@ -1,0 +1,84 @@
+package abi
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// A Reply is the host's answer to a request. Exactly one field is set.
+type Reply[T any] struct {
+	OK    *T     `json:"ok,omitempty"`
+	Error *Error `json:"error,omitempty"`
+}
+
+// Code is the kind of an [Error]. It is an error, so that
+// errors.Is(err, abi.Denied) works.
+type Code string
+
+// Later releases may add codes.
+const (
+	BadRequest  Code = "bad_request"
+	Denied      Code = "denied"
+	NotFound    Code = "not_found"
+	Unsupported Code = "unsupported" // such as a binary file given to Read
+	TooLarge    Code = "too_large"
+	ToolFailed  Code = "tool_failed"
+)
+
+func (c Code) Error() string { return string(c) }
+
+// An Error is a refusal or fault that a guest can handle. An overrun is never
+// an Error: it ends the run with a [Failure].
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+// Errorf returns an Error with a formatted message.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
+
+// Unwrap returns the code.
+func (e *Error) Unwrap() error { return e.Code }
+
+// BriefReply is the brief, and what this run holds.
+type BriefReply struct {
+	Brief  Brief           `json:"brief"`
+	Entry  string          `json:"entry,omitempty"`
+	Config json.RawMessage `json:"config,omitempty"`
+	Tools  []ToolDef       `json:"tools"`
+	Agents []AgentDef      `json:"agents"`
+}
+
+// An AgentDef describes an agent to which a run may delegate.
+type AgentDef struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	InputSchema json.RawMessage `json:"input_schema,omitempty"`
+}
+
+// CountReply is what a chat request with the same fields would reserve for its prompt.
+type CountReply struct {
+	Tokens int64 `json:"tokens"`
+}
+
+// ToolReply is a tool's output.
+type ToolReply struct {
+	// Text is the output as a model should see it.
+	Text string `json:"text"`
+	// Data is the output for programs, where the tool has such a form.
+	Data json.RawMessage `json:"data,omitempty"`
+	// Truncated says that there is more, and Text says so too.
+	Truncated bool `json:"truncated,omitempty"`
+	// Next holds the arguments that fetch the next page.
+	Next json.RawMessage `json:"next,omitempty"`
+}
+
+// WaitReply is the next spawned child to finish.
+type WaitReply struct {
+	Handle int    `json:"handle"`
+	Result Result `json:"result"`
+}

@@ -1,0 +1,106 @@
+package abi
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+)
+
+// Op names what a [Request] asks for.
+type Op string
+
+// The requests of ABI version 1, and the type of each one's reply.
+const (
+	OpBrief      Op = "brief"      // BriefReply
+	OpChat       Op = "chat"       // ChatReply
+	OpCount      Op = "count"      // CountReply
+	OpBudget     Op = "budget"     // Limits: what is left of each
+	OpTool       Op = "tool"       // ToolReply
+	OpDelegate   Op = "delegate"   // []Result, in the order of the tasks
+	OpSpawn      Op = "spawn"      // []int: a handle for each task
+	OpWait       Op = "wait"       // WaitReply
+	OpAsk        Op = "ask"        // []string: an answer for each question
+	OpLog        Op = "log"        // an empty object
+	OpCheckpoint Op = "checkpoint" // an empty object
+	OpFinish     Op = "finish"     // no reply: the run ends
+)
+
+// A Request is one message from a guest to the host. Op decides which of the
+// other fields are read.
+type Request struct {
+	Op Op `json:"op"`
+
+	Chat // chat and count
+
+	Name string          `json:"name,omitempty"` // tool
+	Args json.RawMessage `json:"args,omitempty"` // tool
+
+	Tasks     []Task   `json:"tasks,omitempty"`     // delegate and spawn
+	Questions []string `json:"questions,omitempty"` // ask
+	Text      string   `json:"text,omitempty"`      // log
+
+	// Result holds a [Result], for checkpoint and finish. It stays raw because
+	// a bad result ends the run, where a bad request does not.
+	Result json.RawMessage `json:"result,omitempty"`
+}
+
+// A Task is a piece of work for a child.
+type Task struct {
+	Agent string `json:"agent"`
+	Brief Brief  `json:"brief"`
+	// Limits are ceilings within the parent's own, not reservations.
+	Limits Limits `json:"limits,omitzero"`
+	// Allow are grants that the child may use and pass on. There are none by default.
+	Allow []string `json:"allow,omitempty"`
+	// PassOn are grants that the child may pass on but not use.
+	PassOn []string `json:"pass_on,omitempty"`
+}
+
+// ParseRequest decodes a guest's request and checks its shape.
+func ParseRequest(data []byte) (*Request, error) {
+	if !utf8.Valid(data) {
+		return nil, errors.New("the request is not valid UTF-8")
+	}
+	request := new(Request)
+	if err := Decode(data, request); err != nil {
+		return nil, err
+	}
+	if err := request.validate(); err != nil {
+		return nil, fmt.Errorf("op %.40q: %w", request.Op, err)
+	}
+	return request, nil
+}
+
+func (r *Request) validate() error {
+	switch r.Op {
+	case OpBrief, OpBudget, OpWait, OpCheckpoint, OpFinish:
+		return nil
+	case OpChat, OpCount:
+		return r.Chat.validate()
+	case OpTool:
+		if len(r.Args) > 0 && r.Args[0] != '{' && string(r.Args) != "null" {
+			return errors.New("args is not an object")
+		}
+		return require(r.Name != "", "name")
+	case OpDelegate, OpSpawn:
+		for i, task := range r.Tasks {
+			if task.Agent == "" {
+				return fmt.Errorf("tasks[%d] names no agent", i)
+			}
+		}
+		return require(len(r.Tasks) > 0, "tasks")
+	case OpAsk:
+		return require(len(r.Questions) > 0, "questions")
+	case OpLog:
+		return require(r.Text != "", "text")
+	}
+	return errors.New("ABI version 1 has no such request")
+}
+
+func require(present bool, field string) error {
+	if present {
+		return nil
+	}
+	return errors.New(field + " is empty")
+}

@@ -1,0 +1,71 @@
+package abi
+
+import "encoding/json"
+
+// Status says how a run ended.
+type Status string
+
+// Finding nothing (Empty) is a success, and not the same as Failed.
+const (
+	Done       Status = "done"
+	Empty      Status = "empty"
+	NeedsInput Status = "needs_input"
+	Failed     Status = "failed"
+)
+
+// A Result is all that a caller gets back from an agent.
+//
+// The host writes RunID, Agent, Model, OK, Usage and each Evidence.Verified,
+// whatever the guest sent. A guest may choose the status Done, Empty or Failed,
+// and its failures always have the reason AgentFailed.
+type Result struct {
+	RunID  string `json:"run_id,omitempty"`
+	Agent  string `json:"agent,omitempty"`
+	Model  string `json:"model,omitempty"`
+	OK     bool   `json:"ok"`
+	Status Status `json:"status,omitempty"`
+
+	Conclusion string          `json:"conclusion"`
+	Output     json.RawMessage `json:"output,omitempty"`
+	// Confidence runs from 0 to 1. Zero means that the agent gave none.
+	Confidence    float64    `json:"confidence,omitempty"`
+	Evidence      []Evidence `json:"evidence,omitzero"`
+	Assumptions   []string   `json:"assumptions,omitzero"`
+	Uncertainties []string   `json:"uncertainties,omitzero"`
+	Questions     []string   `json:"questions,omitzero"`
+	// Truncated says that the result rests on input or output that was cut.
+	Truncated bool `json:"truncated"`
+
+	Failure *Failure `json:"failure,omitempty"`
+	Usage   Usage    `json:"usage"`
+}
+
+// Evidence is a quotation that supports a conclusion.
+type Evidence struct {
+	Source string `json:"source"`
+	Line   int    `json:"line,omitempty"`
+	Quote  string `json:"quote"`
+	// Verified says that the host found Quote in Source, as this agent or one
+	// of its descendants read it. The host then sets Line too.
+	Verified bool `json:"verified"`
+}
+
+// Usage is an agent's bill. Sums include its descendants; peaks are its own.
+type Usage struct {
+	TotalTokens      int64   `json:"total_tokens"`
+	PromptTokens     int64   `json:"prompt_tokens"`
+	CompletionTokens int64   `json:"completion_tokens"`
+	CachedTokens     int64   `json:"cached_tokens"`
+	CostUSD          float64 `json:"cost_usd"`
+	PeakWindow       int64   `json:"peak_window"`
+	ModelCalls       int64   `json:"model_calls"`
+	ToolCalls        int64   `json:"tool_calls"`
+	Children         int64   `json:"children"`
+	Fuel             int64   `json:"fuel"`
+	PeakMemory       int64   `json:"peak_memory"`
+	// EstimatedTokens is the part of the total that Airlock counted itself,
+	// because a server reported no usage or its reply was cut.
+	EstimatedTokens int64 `json:"estimated_tokens,omitempty"`
+	// UnreservedTokens is the part that servers used beyond what was reserved.
+	UnreservedTokens int64 `json:"unreserved_tokens,omitempty"`
+}

@@ -1,0 +1,61 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/airlock/airlock/abi"
+)
+
+// A Tool is something that a guest can use when it holds a grant of the same
+// name. It runs on the host, is called from many goroutines, and must return
+// soon after its context ends.
+type Tool interface {
+	Spec() ToolSpec
+	// Call runs the tool. The guest sees an error's text, with the code of an
+	// [abi.Error] or else tool_failed.
+	Call(ctx context.Context, call Call) (Output, error)
+}
+
+// ToolSpec describes a tool.
+type ToolSpec struct {
+	abi.ToolDef
+	// ReadOnly promises that a call changes nothing, so repeating it is safe.
+	ReadOnly bool
+	// Scoped promises that the tool checks [Call.Scope]. Without it, a grant
+	// with a pattern, such as "weather(Oslo)", does not reach the tool at all.
+	Scoped bool
+}
+
+// A Call is one use of a tool. Only Args comes from the guest.
+type Call struct {
+	// Args is a JSON object.
+	Args  json.RawMessage
+	Scope Scope
+
+	Tenant string
+	Task   string
+	Run    string
+	// Key is the same for every attempt at this call, and for no other call.
+	Key string
+
+	// Meter charges the guest's fuel for work that grows with the input: about
+	// one unit for each byte handled. On an error, the tool must stop and return it.
+	Meter func(units int64) error
+}
+
+// Output is what a tool returns.
+type Output struct {
+	abi.ToolReply
+	// Sources are the passages that the guest was shown, against which its
+	// evidence is checked. They must hold no text that an agent of this run wrote.
+	Sources []Source
+}
+
+// A Source is a passage of a named document.
+type Source struct {
+	Name string `json:"name"`
+	// Line is the number of the passage's first line, or 0 if lines do not apply.
+	Line int    `json:"line,omitempty"`
+	Text string `json:"text"`
+}
