@@ -1,0 +1,152 @@
+package meter
+
+import "github.com/airlock/airlock/runtime/internal/wasm"
+
+// A function this short, with no calls or loops, pays without checking: its
+// caller checks soon enough, and it stays a leaf in machine code.
+const shortLeaf = 256
+
+// frameWeight stands in for the size of a function's frame, which wazero does
+// not tell. Its compiler gives every spilled value a slot of its own.
+func frameWeight(s wasm.Shape) int64 {
+	return 64 + 16*s.Values + s.Instructions + s.Merges()/8
+}
+
+// body returns f's code with the counters in it.
+func (r *rewriter) body(f *wasm.Func) wasm.Code {
+	r.instrs = f.AppendInstrs(r.instrs[:0])
+	length, steps := schedule(r.in, r.instrs)
+	code := make(wasm.Code, 0, len(f.Body)+len(f.Body)/4+64)
+	code = add(code, r.fuel, wasm.OpI64Sub, length+f.LocalCount)
+
+	// A leaf adds one frame at most, so it needs no place in the stack's count.
+	if f.Shape.Calls == 0 {
+		if f.Shape.Loops > 0 || length > shortLeaf {
+			code = r.checkFuel(code)
+		}
+		return r.instructions(code, steps)
+	}
+	weight := frameWeight(f.Shape)
+	code = add(code, r.stack, wasm.OpI64Sub, weight)
+	code = r.refuelIfNegative(code.Indexed(wasm.OpGlobalGet, r.fuel).Indexed(wasm.OpGlobalGet, r.stack).Op(wasm.OpI64Or))
+	// This block takes over the function's own label and end, so that every way
+	// out gives the frame's weight back.
+	code = code.Valued(wasm.OpBlock, r.resultType(r.in.Types[f.Type].Results))
+	code = r.instructions(code, steps)
+	return add(code, r.stack, wasm.OpI64Add, weight).Op(wasm.OpEnd)
+}
+
+func (r *rewriter) instructions(code wasm.Code, steps []step) wasm.Code {
+	var depth uint32
+	for at, in := range r.instrs {
+		step := steps[at]
+		switch in.Op {
+		case wasm.OpBlock, wasm.OpIf:
+			depth++
+		case wasm.OpEnd:
+			depth--
+		case wasm.OpLoop:
+			depth++
+			code = r.charge(append(code, in.Raw...), step.cost)
+			continue
+		case wasm.OpBr:
+			if step.direct {
+				in.Index = step.shortcut
+			}
+			code = r.charge(code, step.cost).Indexed(wasm.OpBr, in.Index)
+			continue
+		case wasm.OpReturn:
+			code = code.Indexed(wasm.OpBr, depth)
+			continue
+		case wasm.OpCall:
+			code = code.Indexed(wasm.OpCall, r.renumber(in.Index))
+			continue
+		case wasm.OpRefFunc:
+			code = code.Indexed(wasm.OpGlobalGet, r.funcRef(in.Index))
+			continue
+		default:
+			code = r.guardSize(code, at)
+			r.noteState(in.Op)
+		}
+		code = append(code, in.Raw...)
+	}
+	return code
+}
+
+// guardSize passes the size operand of a bulk or growing instruction through
+// a function that charges for it.
+func (r *rewriter) guardSize(code wasm.Code, at int) wasm.Code {
+	switch r.instrs[at].Op {
+	case wasm.OpMemoryInit, wasm.OpMemoryCopy, wasm.OpMemoryFill:
+		if !hasSmallSize(r.instrs, at) {
+			return code.Indexed(wasm.OpCall, r.firstHelper+chargeBytes)
+		}
+	case wasm.OpTableInit, wasm.OpTableCopy, wasm.OpTableFill:
+		return code.Indexed(wasm.OpCall, r.firstHelper+chargeEntries)
+	case wasm.OpMemoryGrow:
+		return code.Indexed(wasm.OpCall, r.firstImport+growMemory)
+	case wasm.OpTableGrow:
+		return code.Indexed(wasm.OpCall, r.firstImport+growTable)
+	}
+	return code
+}
+
+func (r *rewriter) noteState(op wasm.Op) {
+	switch op {
+	case wasm.OpTableSet, wasm.OpTableGrow, wasm.OpTableFill, wasm.OpTableCopy, wasm.OpTableInit, wasm.OpElemDrop:
+		r.changesTables = true
+	case wasm.OpMemoryInit:
+		r.readsData = true
+	case wasm.OpDataDrop:
+		r.dropsData = true
+	}
+}
+
+// funcRef returns a constant global that holds a function's reference. wazero
+// keeps a new object for each ref.func that runs, and for a global only one.
+func (r *rewriter) funcRef(function uint32) uint32 {
+	global, known := r.funcRefs[function]
+	if !known {
+		global = r.addGlobal(wasm.Global{Type: wasm.FuncRef, Init: wasm.Instr{Op: wasm.OpRefFunc, Index: r.renumber(function)}})
+		r.funcRefs[function] = global
+	}
+	return global
+}
+
+func (r *rewriter) resultType(results []byte) int64 {
+	blockType, known := r.resultTypes[string(results)]
+	if !known {
+		blockType = int64(r.addType(wasm.FuncType{Results: results}))
+		r.resultTypes[string(results)] = blockType
+	}
+	return blockType
+}
+
+// chargeBySize is the body of a function that charges its argument, shifted
+// right, and returns it.
+func (r *rewriter) chargeBySize(shift int64) wasm.Code {
+	code := wasm.Code{}.Indexed(wasm.OpGlobalGet, r.fuel).Indexed(wasm.OpLocalGet, 0).Op(wasm.OpI64ExtendU)
+	code = code.Valued(wasm.OpI64Const, shift).Op(wasm.OpI64ShrU, wasm.OpI64Sub).Indexed(wasm.OpGlobalSet, r.fuel)
+	return r.checkFuel(code).Indexed(wasm.OpLocalGet, 0).Op(wasm.OpEnd)
+}
+
+func (r *rewriter) charge(code wasm.Code, cost int64) wasm.Code {
+	if cost == 0 {
+		return code
+	}
+	return r.checkFuel(add(code, r.fuel, wasm.OpI64Sub, cost))
+}
+
+func (r *rewriter) checkFuel(code wasm.Code) wasm.Code {
+	return r.refuelIfNegative(code.Indexed(wasm.OpGlobalGet, r.fuel))
+}
+
+func (r *rewriter) refuelIfNegative(code wasm.Code) wasm.Code {
+	code = code.Valued(wasm.OpI64Const, 0).Op(wasm.OpI64LtS).Valued(wasm.OpIf, wasm.Void)
+	return code.Indexed(wasm.OpCall, r.firstImport+refuel).Op(wasm.OpEnd)
+}
+
+// add changes a counter by amount, up or down as op says.
+func add(code wasm.Code, counter uint32, op wasm.Op, amount int64) wasm.Code {
+	return code.Indexed(wasm.OpGlobalGet, counter).Valued(wasm.OpI64Const, amount).Op(op).Indexed(wasm.OpGlobalSet, counter)
+}
