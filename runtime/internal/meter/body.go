@@ -2,10 +2,6 @@ package meter
 
 import "github.com/airlock/airlock/runtime/internal/wasm"
 
-// A function this short, with no calls or loops, pays without checking: its
-// caller checks soon enough, and it stays a leaf in machine code.
-const shortLeaf = 256
-
 // frameWeight stands in for the size of a function's frame, which wazero does
 // not tell. Its compiler gives every spilled value a slot of its own.
 func frameWeight(s wasm.Shape) int64 {
@@ -21,10 +17,7 @@ func (r *rewriter) body(f *wasm.Func) wasm.Code {
 
 	// A leaf adds one frame at most, so it needs no place in the stack's count.
 	if f.Shape.Calls == 0 {
-		if f.Shape.Loops > 0 || length > shortLeaf {
-			code = r.checkFuel(code)
-		}
-		return r.instructions(code, steps)
+		return r.instructions(r.checkFuel(code), steps)
 	}
 	weight := frameWeight(f.Shape)
 	code = add(code, r.stack, wasm.OpI64Sub, weight)

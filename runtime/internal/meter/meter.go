@@ -43,6 +43,8 @@ type Rewritten struct {
 	Globals []string
 	// Capturable says that memory and Globals are all the state that code can change.
 	Capturable bool
+	// InstanceGlobals and InstanceSegments count what wazero allocates for each instance.
+	InstanceGlobals, InstanceSegments int
 }
 
 // A Segment is a part of the initial memory.
@@ -99,6 +101,7 @@ func Rewrite(m *wasm.Module) (*Rewritten, error) {
 	r.rewriteFunctions()
 	result := &Rewritten{Data: r.liftData()}
 	result.Globals, result.Capturable = r.exposeState()
+	result.InstanceGlobals, result.InstanceSegments = len(r.out.Globals), len(r.out.Data)
 	result.Binary = r.out.Encode()
 	return result, nil
 }

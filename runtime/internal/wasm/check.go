@@ -21,7 +21,6 @@ type Shape struct {
 	// Joins is the greater of the number of blocks and of branch targets.
 	Joins int64
 	Calls int64
-	Loops int64
 }
 
 // Merges bounds the number of values that meet at joins.

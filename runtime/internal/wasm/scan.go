@@ -110,9 +110,6 @@ func (s *scanner) enter(in Instr) {
 	params, results := s.module.Arity(in)
 	s.open = append(s.open, block{base: s.height - params, params: params, results: results})
 	s.blocks++
-	if in.Op == OpLoop {
-		s.shape.Loops++
-	}
 	if in.Op != OpBlock {
 		s.edges++
 	}

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+)
+
+// maxCached is the number of modules whose code stays on disk.
+const maxCached = 64
+
+// cache keeps compiled code on disk, in a folder for each module. wazero runs
+// what it finds there after a checksum only, so the folder has to be private.
+// A nil cache keeps nothing.
+type cache struct{ dir string }
+
+func openCache(dir string) (*cache, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("make the compilation cache: %w", err)
+	}
+	real, err := filepath.EvalSymlinks(dir)
+	if err == nil {
+		real, err = filepath.Abs(real)
+	}
+	if err == nil {
+		err = checkPrivate(real)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the compilation cache holds native code, and must be private: %w", err)
+	}
+	return &cache{real}, nil
+}
+
+const cachePrefix = "sha256-"
+
+func (c *cache) folder(digest string) string {
+	return filepath.Join(c.dir, strings.Replace(digest, ":", "-", 1))
+}
+
+// open returns nil if the cache cannot be used.
+func (c *cache) open(digest string) wazero.CompilationCache {
+	if c == nil {
+		return nil
+	}
+	folder := c.folder(digest)
+	isNew := os.Chtimes(folder, time.Time{}, time.Now()) != nil
+	opened, err := wazero.NewCompilationCacheWithDir(folder)
+	if err != nil {
+		return nil
+	}
+	if isNew {
+		c.prune()
+	}
+	return opened
+}
+
+func (c *cache) forget(digest string) { _ = os.RemoveAll(c.folder(digest)) }
+
+// prune removes the modules that were loaded longest ago.
+func (c *cache) prune() {
+	entries, _ := os.ReadDir(c.dir)
+	var folders []os.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), cachePrefix) {
+			folders = append(folders, info)
+		}
+	}
+	slices.SortFunc(folders, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, old := range folders[min(len(folders), maxCached):] {
+		_ = os.RemoveAll(filepath.Join(c.dir, old.Name()))
+	}
+}

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tetratelabs/wazero"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime/internal/meter"
+	"github.com/airlock/airlock/runtime/internal/wasm"
+)
+
+// What wazero keeps on the host's heap for each instance, in bytes.
+const (
+	tableEntryBytes = 8
+	referenceBytes  = 64
+	globalBytes     = 96
+	segmentBytes    = 24
+)
+
+// A Module is compiled code that any number of instances can run at once.
+type Module struct {
+	Digest string
+	// Manifests holds the content of each manifest section.
+	Manifests [][]byte
+
+	engine *Engine
+	// Each module has a wazero runtime of its own. Closing it leaves nothing
+	// behind, and imports cannot resolve to another guest.
+	runtime  wazero.Runtime
+	cache    wazero.CompilationCache
+	compiled wazero.CompiledModule
+
+	// These are what an instance takes before it runs. initGrowth is set only
+	// without a snapshot, since a snapshot's size is part of initialMemory.
+	tableBytes, initialMemory, initGrowth int64
+
+	initializers []string
+	data         []meter.Segment
+	globals      []string
+	// snapshot is nil where each instance has to be initialised afresh.
+	snapshot *snapshot
+}
+
+func (e *Engine) build(ctx context.Context, digest string, binary []byte) (*Module, error) {
+	parsed, err := wasm.Load(ctx, binary, e.config.MaxComplexity)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkLinkage(parsed); err != nil {
+		return nil, err
+	}
+	rewritten, err := meter.Rewrite(parsed)
+	if err != nil {
+		return nil, err
+	}
+	m := describe(parsed, rewritten)
+	m.Digest, m.engine = digest, e
+	if err := m.compileCached(ctx, rewritten.Binary); err != nil {
+		return nil, err
+	}
+	if err := m.prepare(ctx, rewritten.Capturable && !e.config.noSnapshots); err != nil {
+		m.close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func describe(parsed *wasm.Module, rewritten *meter.Rewritten) *Module {
+	m := &Module{
+		data: rewritten.Data, globals: rewritten.Globals,
+		initialMemory: int64(parsed.Memories[0].Min) * wasm.PageSize,
+	}
+	for _, section := range parsed.Custom {
+		if section.Name == abi.ManifestSection {
+			m.Manifests = append(m.Manifests, slices.Clone(section.Bytes))
+		}
+	}
+	for _, table := range parsed.Tables {
+		m.tableBytes += int64(table.Min) * tableEntryBytes
+	}
+	for _, element := range parsed.Elements {
+		m.tableBytes += segmentBytes + int64(len(element.Items))*referenceBytes
+	}
+	m.tableBytes += int64(rewritten.InstanceGlobals)*globalBytes + int64(rewritten.InstanceSegments)*segmentBytes
+	if parsed.Start != nil {
+		m.initializers = append(m.initializers, meter.StartExport)
+	}
+	if _, found := parsed.Export(abi.InitExport); found {
+		m.initializers = append(m.initializers, abi.InitExport)
+	}
+	return m
+}
+
+// compileCached never lets a damaged or full cache fail a good module.
+func (m *Module) compileCached(ctx context.Context, binary []byte) error {
+	if m.cache = m.engine.cache.open(m.Digest); m.cache != nil {
+		if m.compile(ctx, binary) == nil {
+			return nil
+		}
+		m.cache = nil
+		m.engine.cache.forget(m.Digest)
+	}
+	return m.compile(ctx, binary)
+}
+
+// compile uses one worker: a panic in one of several could not be recovered.
+func (m *Module) compile(ctx context.Context, binary []byte) (err error) {
+	if ctx.Err() != nil {
+		return ErrClosed
+	}
+	config := wazero.NewRuntimeConfig().WithDebugInfoEnabled(false)
+	if m.cache != nil {
+		config = config.WithCompilationCache(m.cache)
+	}
+	m.runtime = wazero.NewRuntimeWithConfig(ctx, config)
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		if err != nil {
+			m.close()
+			err = abi.Failf(abi.InvalidModule, "the module does not compile: %.300v", err)
+		}
+	}()
+	if m.compiled, err = m.runtime.CompileModule(ctx, binary); err != nil {
+		return err
+	}
+	return link(ctx, m.runtime, m.compiled)
+}
+
+func (m *Module) close() {
+	ctx := context.Background()
+	_ = m.runtime.Close(ctx)
+	if m.cache != nil {
+		_ = m.cache.Close(ctx)
+	}
+	if m.snapshot != nil {
+		m.snapshot.image.close()
+	}
+}
+
+// StartingMemory is what an instance has before its run begins, in bytes.
+func (m *Module) StartingMemory() int64 { return m.tableBytes + m.initialMemory + m.initGrowth }
