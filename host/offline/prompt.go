@@ -1,0 +1,100 @@
+package offline
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/abi"
+)
+
+// A task is what a prompt asks: questions, and the texts to search.
+type task struct {
+	questions []question
+	texts     []string
+}
+
+type question struct {
+	// label is the question's number with its full stop, or empty.
+	label string
+	text  string
+}
+
+var numberedLine = regexp.MustCompile(`^(\d{1,9}\.)(\s|$)`)
+
+func parse(ctx context.Context, messages []abi.Message) task {
+	last := len(messages) - 1
+	for last >= 0 && messages[last].Role != abi.RoleUser {
+		last--
+	}
+	if last < 0 {
+		return task{}
+	}
+	if t, ok := parseNumbered(messages[last].Content); ok {
+		return t
+	}
+	text, line := cutLastLine(messages[last].Content)
+	if asked, ok := strings.CutPrefix(line, "Question:"); ok {
+		return task{[]question{{text: asked}}, []string{text}}
+	}
+	return parseFreeForm(ctx, messages[:last+1], messages[last+1:])
+}
+
+// parseNumbered reads from the end, so that no block inside the text, which is
+// untrusted, can pass for the questions.
+func parseNumbered(text string) (task, bool) {
+	var questions []question
+	for {
+		var line string
+		text, line = cutLastLine(text)
+		match := numberedLine.FindStringSubmatch(line)
+		if match == nil {
+			slices.Reverse(questions)
+			return task{questions, []string{text}}, line == "Questions:" && len(questions) > 0
+		}
+		questions = append(questions, question{label: match[1], text: line[len(match[0]):]})
+	}
+}
+
+// parseFreeForm takes the messages up to the user's last, and those after it.
+func parseFreeForm(ctx context.Context, messages, later []abi.Message) task {
+	at, asked, rest := findQuestion(ctx, messages)
+	t := task{questions: []question{{text: asked}}}
+	for i, message := range slices.Concat(messages, later) {
+		if i == at {
+			t.texts = append(t.texts, rest...)
+		} else if message.Role == abi.RoleUser || message.Role == abi.RoleTool {
+			t.texts = append(t.texts, message.Content)
+		}
+	}
+	return t
+}
+
+// findQuestion returns the question, the index of its message and the rest of
+// that message. A question from before the assistant last spoke has had its answer.
+func findQuestion(ctx context.Context, messages []abi.Message) (at int, asked string, rest []string) {
+	for i, message := range slices.Backward(messages) {
+		if message.Role == abi.RoleAssistant {
+			break
+		}
+		if message.Role != abi.RoleUser {
+			continue
+		}
+		for _, s := range slices.Backward(split(ctx, message.Content)) {
+			if isQuestion(s.text) {
+				return i, s.text, []string{message.Content[:s.offset], message.Content[s.offset+len(s.text):]}
+			}
+		}
+	}
+	at = len(messages) - 1
+	text, line := cutLastLine(messages[at].Content)
+	return at, line, []string{text}
+}
+
+// cutLastLine returns the last line that is not blank, and all before it.
+func cutLastLine(text string) (before, line string) {
+	text = strings.TrimRight(text, " \t\r\n")
+	start := strings.LastIndexByte(text, '\n') + 1
+	return text[:start], strings.TrimSpace(text[start:])
+}
