@@ -1,6 +1,9 @@
 package tokens
 
-import "sync"
+import (
+	"math"
+	"sync"
+)
 
 // A term is one factor in the model of a server's count:
 //
@@ -10,6 +13,12 @@ type term struct {
 	// doubt is how far servers differ on this term, relative to its value. It
 	// decides which terms are blamed for a wrong prediction.
 	doubt float64
+	// margin covers how far one text strays from the value learned on others.
+	margin float64
+}
+
+func (t term) ceiling(amount int64) int64 {
+	return int64(math.Ceil(float64(amount) * t.value * t.margin))
 }
 
 // templateTerm is the index of the fixed cost, after the ratio of each kind.
@@ -18,10 +27,11 @@ const templateTerm = kinds
 // The first values suit a small English vocabulary, which is the costly case:
 // many calls can be under way before the first one reports.
 var firstTerms = [kinds + 1]term{
-	kindASCII:    {value: 1.1, low: 1, high: 4, doubt: 0.1},
-	kindDigits:   {value: 2.5, low: 1, high: 3, doubt: 0.3},
-	kindOther:    {value: 2, low: 1, high: 4, doubt: 0.3},
-	templateTerm: {value: 24, low: 8, high: 4096, doubt: 1},
+	kindASCII:    {value: 1.1, low: 1, high: 4, doubt: 0.1, margin: 1.1},
+	kindDigits:   {value: 2.5, low: 1, high: 3, doubt: 0.3, margin: 1.1},
+	kindOther:    {value: 1.6, low: 1, high: 4, doubt: 0.3, margin: 1.2},
+	kindCluster:  {value: 2, low: 1, high: 4, doubt: 0.2, margin: 1.1},
+	templateTerm: {value: 24, low: 8, high: 4096, doubt: 1, margin: 1.1},
 }
 
 const (
@@ -45,14 +55,15 @@ type fit struct {
 
 func newFit() *fit { return &fit{terms: firstTerms} }
 
-// predict returns what the server should count for the text and its template.
-func (f *fit) predict(size tally) (text, template float64) {
+// ceiling returns the most that the server should count for the text and for
+// its template.
+func (f *fit) ceiling(size tally) (text, template int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for k, n := range size.byKind {
-		text += f.terms[k].value * float64(n)
+		text += f.terms[k].ceiling(n)
 	}
-	return text, f.terms[templateTerm].value
+	return text, f.terms[templateTerm].ceiling(1)
 }
 
 // learn shares the error of the prediction among the terms, by how much of it

@@ -30,11 +30,11 @@ func countOf(t *testing.T, counter *Counter, text string) Count {
 var longEnglish, longChinese = strings.Repeat(english, 30), strings.Repeat(chinese, 15)
 
 func TestKindsOfTextAreLearnedApart(t *testing.T) {
-	texts := []string{longEnglish, longChinese, strings.Repeat("31415926,", 200), longEnglish + longChinese, "Hi"}
+	texts := []string{longEnglish, longChinese, strings.Repeat("31415926,", 200), strings.Repeat(code, 20), longEnglish + longChinese, "Hi"}
 	for _, s := range []server{
-		{[kinds]float64{1.05, 2.7, 1.8}, 25},
-		{[kinds]float64{1.4, 2.7, 3}, 10},
-		{[kinds]float64{1, 1, 1}, 300},
+		{[kinds]float64{1.05, 2.7, 1.5, 2.2}, 25},
+		{[kinds]float64{1.4, 2.7, 3, 3}, 10},
+		{[kinds]float64{1, 1, 1, 1}, 300},
 	} {
 		counter := NewCounter("local", false)
 		for range 25 {
@@ -68,7 +68,7 @@ func TestTinyPromptsTeachTheTemplateNotTheRatio(t *testing.T) {
 }
 
 func TestOneAbsurdReportIsSoonForgotten(t *testing.T) {
-	s := server{[kinds]float64{1.3, 1, 1}, 24}
+	s := server{[kinds]float64{1.3, 1, 1, 2}, 24}
 	for _, absurd := range []int64{math.MinInt64, 0, 1, 1e6, math.MaxInt64} {
 		counter := NewCounter("local", false)
 		count := countOf(t, counter, longEnglish)
@@ -97,7 +97,7 @@ func TestEstimateFollowsTheServer(t *testing.T) {
 	}
 	count := countOf(t, counter, longEnglish)
 	for range 20 {
-		counter.Learn(count, server{[kinds]float64{1.5}, 24}.report(count))
+		counter.Learn(count, server{[kinds]float64{1.5, 1.5, 1.5, 1.5}, 24}.report(count))
 	}
 	if got := counter.Estimate(1000); got < 1470 || got > 1530 {
 		t.Errorf("Estimate(1000) = %d, want about 1500", got)

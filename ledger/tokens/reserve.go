@@ -1,10 +1,5 @@
 package tokens
 
-import "math"
-
-// margin covers how far one text strays from the ratio learned on others.
-const margin = 1.10
-
 // An allowance is room, in tokens, for what a server's chat template adds.
 type allowance struct {
 	// once is for a default system prompt, a date and the like.
@@ -34,14 +29,12 @@ func (c *Counter) reserve(size tally, items int64, tools bool) int64 {
 	if c.exact && !c.strict {
 		return size.tokens()
 	}
-	text, template := c.fit.predict(size)
+	text, template := c.fit.ceiling(size)
 	// No token is shorter than a byte, so this bounds the texts on any tokenizer
 	// that does not first expand them. Only the template's part is assumed.
-	byBytes := size.bytes + strictAllowance.total(items, tools) + withMargin(template)
+	byBytes := size.bytes + strictAllowance.total(items, tools) + template
 	if c.strict {
 		return byBytes
 	}
-	return min(byBytes, withMargin(text+template)+usualAllowance.total(items, tools))
+	return min(byBytes, text+template+usualAllowance.total(items, tools))
 }
-
-func withMargin(tokens float64) int64 { return int64(math.Ceil(tokens * margin)) }

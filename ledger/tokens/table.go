@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/pkoukk/tiktoken-go"
@@ -41,6 +42,9 @@ const (
 	kindDigits
 	// Chinese costs half of our count on one tokenizer, and twice it on another.
 	kindOther
+	// Ours have one token for clusters such as ".Name" and ") {\n", which are
+	// common in code. Small vocabularies take them apart.
+	kindCluster
 	kinds
 )
 
@@ -50,6 +54,9 @@ func kindOf(token string) kind {
 		return kindOther
 	case strings.Trim(token, "0123456789") == "":
 		return kindDigits
+	}
+	if body := strings.TrimPrefix(token, " "); len(body) > 1 && strings.TrimFunc(body, unicode.IsLetter) != "" {
+		return kindCluster
 	}
 	return kindASCII
 }
@@ -62,7 +69,11 @@ type tally struct {
 }
 
 func (t tally) tokens() int64 {
-	return t.byKind[kindASCII] + t.byKind[kindDigits] + t.byKind[kindOther]
+	var total int64
+	for _, n := range t.byKind {
+		total += n
+	}
+	return total
 }
 
 func (t *tally) add(other tally) {
