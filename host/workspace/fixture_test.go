@@ -1,0 +1,157 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
+)
+
+type (
+	object = map[string]any
+	files  = map[string]string
+)
+
+// A fixture is a workspace in a temporary folder, beside a file that is not in it.
+type fixture struct {
+	*testing.T
+	dir, outside string
+	workspace    *Workspace
+	grants       host.Grants
+	charged      int64
+}
+
+func newFixture(t *testing.T, contents files) *fixture {
+	t.Helper()
+	top := t.TempDir()
+	f := &fixture{T: t, dir: filepath.Join(top, "ws"), outside: filepath.Join(top, "outside")}
+	f.must(os.Mkdir(f.dir, 0o755))
+	f.write(files{"../outside/private.txt": "needle outside\n"})
+	f.write(contents)
+	f.reopen(Options{})
+	f.grant("*")
+	return f
+}
+
+func (f *fixture) must(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f *fixture) native(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
+
+func (f *fixture) write(contents files) {
+	f.Helper()
+	for name, text := range contents {
+		f.must(os.MkdirAll(filepath.Dir(f.native(name)), 0o755))
+		f.must(os.WriteFile(f.native(name), []byte(text), 0o644))
+	}
+}
+
+func (f *fixture) link(targets files) {
+	f.Helper()
+	for name, target := range targets {
+		if err := os.Symlink(filepath.FromSlash(target), f.native(name)); err != nil {
+			f.Skipf("links cannot be made here: %v", err)
+		}
+	}
+}
+
+func (f *fixture) reopen(options Options) {
+	f.Helper()
+	w, err := Open(f.dir, options)
+	f.must(err)
+	f.Cleanup(func() { f.must(w.Close()) })
+	f.workspace = w
+}
+
+// grant sets the operator's grants.
+func (f *fixture) grant(texts ...string) {
+	f.Helper()
+	list, err := host.ParseGrants(texts)
+	f.must(err)
+	f.grants = host.Grants{list}
+}
+
+// narrow adds a parent's grants.
+func (f *fixture) narrow(texts ...string) {
+	f.Helper()
+	list, err := host.ParseGrants(texts)
+	f.must(err)
+	f.grants = f.grants.Narrow(list)
+}
+
+func (f *fixture) callWith(ctx context.Context, meter func(int64) error, name string, args any) (host.Output, error) {
+	for _, tool := range f.workspace.Tools() {
+		if tool.Spec().Name == name {
+			return tool.Call(ctx, host.Call{Args: encode(args), Scope: f.grants.Scope(name), Meter: meter})
+		}
+	}
+	return host.Output{}, errors.New("there is no tool " + name)
+}
+
+func (f *fixture) call(tool string, args any) (host.Output, error) {
+	return f.callWith(f.Context(), func(units int64) error { f.charged += units; return nil }, tool, args)
+}
+
+func (f *fixture) ok(tool string, args any) host.Output {
+	f.Helper()
+	output, err := f.call(tool, args)
+	if err != nil {
+		f.Fatalf("%s %.200s: %v", tool, encode(args), err)
+	}
+	return output
+}
+
+func (f *fixture) shows(tool string, args any, want string) {
+	f.Helper()
+	if got := f.ok(tool, args).Text; got != want {
+		f.Errorf("%s %s:\n got %q\nwant %q", tool, encode(args), got, want)
+	}
+}
+
+func (f *fixture) fails(tool string, args any, code abi.Code, mention string) {
+	f.Helper()
+	output, err := f.call(tool, args)
+	refused, ok := errors.AsType[*abi.Error](err)
+	if !ok || refused.Code != code || !strings.Contains(refused.Message, mention) {
+		f.Errorf("%s %.200s: got %.200q and %v, want %s with %q", tool, encode(args), output.Text, err, code, mention)
+	} else if strings.Contains(refused.Message, filepath.Dir(f.dir)) {
+		f.Errorf("%q shows a host path", refused.Message)
+	}
+}
+
+// pages follows Next to the end.
+func (f *fixture) pages(tool string, args any) (pages []host.Output) {
+	f.Helper()
+	for {
+		page := f.ok(tool, args)
+		pages = append(pages, page)
+		if page.Truncated != (page.Next != nil) {
+			f.Fatalf("Truncated is %v, but Next is %s", page.Truncated, page.Next)
+		}
+		if !page.Truncated {
+			return pages
+		}
+		if !strings.HasSuffix(page.Text, string(page.Next)+"]") || string(page.Next) == string(encode(args)) {
+			f.Fatalf("the page %q does not lead on", page.Text)
+		}
+		args = page.Next
+	}
+}
+
+func dataOf[T any](f *fixture, output host.Output) (data T) {
+	f.Helper()
+	f.must(json.Unmarshal(output.Data, &data))
+	return data
+}
+
+func file(name string) object { return object{"file_path": name} }

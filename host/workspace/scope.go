@@ -1,0 +1,76 @@
+package workspace
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/abi"
+)
+
+// grant compiles one pattern of the scope. One that is not valid covers nothing.
+func (r *request) grant(glob string) pattern {
+	compiled, known := r.grants[glob]
+	if known || !r.meter.add(1) {
+		return compiled
+	}
+	compiled, err := r.compile(nil, glob)
+	if err != nil {
+		r.badGrant = err
+	}
+	compiled = compiled.withContents()
+	r.grants[glob] = compiled
+	return compiled
+}
+
+// granted reports whether every party's grant has the relation to name.
+func (r *request) granted(related relation, name path) bool {
+	return r.scope.Allows(func(glob string) bool {
+		return r.meter.add(1) && r.grant(glob).has(related, &r.meter, name)
+	})
+}
+
+// grantedAt is granted for a path both as it was named and as it really is.
+func (r *request) grantedAt(related relation, at location) bool {
+	return r.granted(related, at.named) && (slices.Equal(at.named, at.real) || r.granted(related, at.real))
+}
+
+func (r *request) outsideGrant() error {
+	refused := &refusal{code: abi.Denied, kind: "outside what " + r.tool + " is granted"}
+	if r.badGrant != nil {
+		refused.advice = fmt.Sprintf("; one granted pattern covers nothing, because %s", r.badGrant)
+	}
+	return refused
+}
+
+// checkProtection refuses a path that holds secrets, unless the operator spelled it out.
+func (r *request) checkProtection(related relation, names ...path) error {
+	for _, name := range names {
+		if marks := protection(name); marks != nil && !r.spelledOut(related, name, marks) {
+			return r.protected(name)
+		}
+	}
+	return nil
+}
+
+func (r *request) protected(name path) error {
+	advice := fmt.Sprintf("; the operator can allow it with the grant %s(%s)", r.tool, escapeGlob(name.String()))
+	return &refusal{abi.Denied, "protected, as it may hold secrets", advice}
+}
+
+// spelledOut reports whether one of the operator's patterns both has the
+// relation to name and writes out each of its marks.
+func (r *request) spelledOut(related relation, name path, marks []mark) bool {
+	return r.scope.Names(func(glob string) bool {
+		return slices.ContainsFunc(r.grant(glob), func(a alternative) bool {
+			omitted := func(m mark) bool { return !a.spells(&r.meter, m) }
+			return related(a, &r.meter, name) && !slices.ContainsFunc(marks, omitted)
+		})
+	})
+}
+
+func (a alternative) spells(m *meter, wanted mark) bool {
+	return slices.ContainsFunc(a, func(s segment) bool {
+		return s.accepts(m, wanted.name) && (!s.wild || strings.Contains(foldCase(s.text), wanted.text))
+	})
+}
