@@ -1,0 +1,229 @@
+package ledger
+
+import (
+	"fmt"
+	"iter"
+	"math"
+
+	"github.com/airlock/airlock/abi"
+)
+
+// A resource is something that sums over a subtree.
+type resource int
+
+const (
+	tokens resource = iota
+	cost            // in billionths of a dollar, so that sums are exact
+	fuel
+	modelCalls
+	toolCalls
+	children
+	resourceCount
+)
+
+type amounts [resourceCount]int64
+
+// unlimited leaves room to add to it without overflow.
+const unlimited = math.MaxInt64 / 4
+
+var resources = [resourceCount]struct {
+	reason        abi.Reason
+	setting, unit string
+}{
+	tokens:     {abi.TokensExceeded, "tokens", "tokens"},
+	cost:       {abi.CostExceeded, "cost", "US dollars"},
+	fuel:       {abi.FuelExhausted, "fuel", "units of fuel"},
+	modelCalls: {abi.CallsExceeded, "model-calls", "model calls"},
+	toolCalls:  {abi.CallsExceeded, "tool-calls", "tool calls"},
+	children:   {abi.CallsExceeded, "children", "children"},
+}
+
+type account struct {
+	parent       *account
+	openChildren int
+	window       int64
+	limit        amounts
+	// These three sum over the subtree. kept is what parents in it keep back.
+	spent, reserved, kept amounts
+	// keep is this account's own part of kept.
+	keep     amounts
+	isParent bool
+
+	usage        abi.Usage
+	reservations map[string]*reservation
+	counted      map[string]bool
+	// changed, at a root, is closed when a waiting call should look again.
+	changed chan struct{}
+}
+
+func newAccount(parent *account, limits abi.Limits) *account {
+	return &account{
+		parent: parent,
+		window: ceiling(limits.Window),
+		limit: amounts{
+			tokens: ceiling(limits.Tokens), cost: costCeiling(limits.Cost), fuel: ceiling(limits.Fuel),
+			modelCalls: ceiling(limits.ModelCalls), toolCalls: ceiling(limits.ToolCalls), children: ceiling(limits.Children),
+		},
+	}
+}
+
+func ceiling(limit int64) int64 {
+	if limit == 0 {
+		return unlimited
+	}
+	return min(max(limit, 0), unlimited)
+}
+
+func costCeiling(dollars float64) int64 {
+	switch {
+	case dollars == 0 || dollars*nanosPerDollar >= unlimited:
+		return unlimited
+	case dollars > 0:
+		return int64(math.Round(dollars * nanosPerDollar))
+	}
+	return 0
+}
+
+// path yields a and then its ancestors.
+func (a *account) path() iter.Seq[*account] {
+	return func(yield func(*account) bool) {
+		for node := a; node != nil && yield(node); node = node.parent {
+		}
+	}
+}
+
+func (a *account) root() (root *account) {
+	for root = range a.path() {
+	}
+	return root
+}
+
+// roomIn is what a may still spend under node's limit, reservations aside.
+func (a *account) roomIn(node *account, r resource) int64 {
+	if node.limit[r] == unlimited {
+		return unlimited
+	}
+	return max(node.limit[r]-node.spent[r]-(node.kept[r]-a.keep[r]), 0)
+}
+
+// room is what a may still spend, and the account whose limit decides that.
+func (a *account) room(r resource) (room int64, tightest *account) {
+	room = unlimited
+	for node := range a.path() {
+		if here := a.roomIn(node, r); here <= room {
+			room, tightest = here, node
+		}
+	}
+	return room, tightest
+}
+
+func (a *account) smallestWindow() int64 {
+	window := a.window
+	for node := range a.path() {
+		window = min(window, node.window)
+	}
+	return window
+}
+
+func (a *account) spend(r resource, amount int64) {
+	for node := range a.path() {
+		node.spent[r] = min(node.spent[r]+amount, unlimited)
+	}
+}
+
+// keepBack sets aside enough for a parent to report, whatever the others spend.
+func (a *account) keepBack() {
+	if a.isParent {
+		return
+	}
+	a.isParent = true
+	share := func(r resource, divisor int64) int64 {
+		if room, _ := a.room(r); room != unlimited {
+			return room / divisor
+		}
+		return 0
+	}
+	a.setKeep(amounts{
+		tokens: min(share(tokens, 5), a.smallestWindow()), cost: share(cost, 5), fuel: share(fuel, 10),
+		modelCalls: min(share(modelCalls, 2), 1),
+	})
+}
+
+func (a *account) setKeep(keep amounts) {
+	for node := range a.path() {
+		for r := range keep {
+			node.kept[r] += keep[r] - a.keep[r]
+		}
+	}
+	a.keep = keep
+}
+
+// require returns an overrun unless a has room for amount.
+func (a *account) require(r resource, amount int64) error {
+	room, node := a.room(r)
+	if amount <= room {
+		return nil
+	}
+	message := fmt.Sprintf("%s limit of %s %s has %s left, and this needs %s",
+		a.whose(node), r.format(node.limit[r]), resources[r].unit, r.format(room), r.format(amount))
+	if kept := node.kept[r] - a.keep[r]; kept > 0 {
+		message += fmt.Sprintf("; %s more are kept back for parents to report", r.format(kept))
+	}
+	return node.overrun(r, amount, message)
+}
+
+func (a *account) whose(node *account) string {
+	if node == a {
+		return "the"
+	}
+	return "the shared"
+}
+
+func (a *account) overrun(r resource, requested int64, message string) *abi.Failure {
+	return &abi.Failure{
+		Reason: resources[r].reason, Setting: resources[r].setting, Message: message,
+		Limit: r.value(a.limit[r]), Used: r.value(a.spent[r]), Requested: r.value(requested),
+	}
+}
+
+func (r resource) value(amount int64) float64 {
+	if r == cost {
+		return float64(amount) / nanosPerDollar
+	}
+	return float64(amount)
+}
+
+func (r resource) format(amount int64) string {
+	if r == cost {
+		return fmt.Sprintf("%.6f", r.value(amount))
+	}
+	return fmt.Sprint(amount)
+}
+
+func (a *account) balance() Balance {
+	usage := a.usage
+	usage.TotalTokens, usage.CostUSD, usage.Fuel = a.spent[tokens], cost.value(a.spent[cost]), a.spent[fuel]
+	usage.ModelCalls, usage.ToolCalls, usage.Children = a.spent[modelCalls], a.spent[toolCalls], a.spent[children]
+	left := func(r resource) int64 {
+		room, _ := a.room(r)
+		return asLimit(room)
+	}
+	dollars := cost.value(left(cost))
+	if dollars < 0 {
+		dollars = abi.None
+	}
+	return Balance{usage, abi.Limits{
+		Window: asLimit(a.smallestWindow()), Tokens: left(tokens), Cost: dollars, Fuel: left(fuel),
+		ModelCalls: left(modelCalls), ToolCalls: left(toolCalls), Children: left(children),
+	}}
+}
+
+func asLimit(amount int64) int64 {
+	switch amount {
+	case unlimited:
+		return 0
+	case 0:
+		return abi.None
+	}
+	return amount
+}

@@ -1,0 +1,120 @@
+package ledger
+
+import (
+	"fmt"
+
+	"github.com/airlock/airlock/abi"
+)
+
+// minCompletion is the smallest cap that is worth a prompt, unless the caller asks for less.
+const minCompletion = 16
+
+type reservation struct {
+	prompt, maxCompletion int64
+	price                 Price
+	held                  amounts
+	settled               bool
+	overrun               error
+}
+
+// plan clamps a call against the window and settled spend.
+func (a *account) plan(call Call) (*reservation, error) {
+	least := min(call.MaxCompletion, minCompletion)
+	window := a.smallestWindow()
+	if call.Prompt+least > window {
+		return nil, abi.Failf(abi.WindowExceeded, "a prompt of %d tokens leaves no room for a reply in the window of %d", call.Prompt, window).
+			Over("window", window, 0, call.Prompt+least)
+	}
+	planned := &reservation{prompt: call.Prompt}
+	money, node := a.room(cost)
+	if call.Price != nil {
+		planned.price = *call.Price
+	} else if money != unlimited {
+		return nil, node.overrun(cost, 0, "the model has no price, so a cost limit cannot be kept")
+	}
+	needs := amounts{tokens: call.Prompt + least, cost: planned.price.ceiling(call.Prompt, least), modelCalls: 1}
+	if call.Retry {
+		needs[modelCalls] = 0
+	}
+	for r, amount := range needs {
+		if err := a.require(resource(r), amount); err != nil {
+			return nil, err
+		}
+	}
+	room, _ := a.room(tokens)
+	planned.maxCompletion = planned.price.affordable(money, call.Prompt, min(call.MaxCompletion, window-call.Prompt, room-call.Prompt))
+	planned.held = amounts{tokens: call.Prompt + planned.maxCompletion, cost: planned.price.ceiling(call.Prompt, planned.maxCompletion)}
+	return planned, nil
+}
+
+func (a *account) fitsBesideOthers(planned *reservation) bool {
+	for node := range a.path() {
+		for _, r := range []resource{tokens, cost} {
+			if node.limit[r] != unlimited && node.reserved[r]+planned.held[r] > a.roomIn(node, r) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// hold adds a reservation to the path, or with a sign of -1 removes it.
+func (a *account) hold(held amounts, sign int64) {
+	for node := range a.path() {
+		node.reserved[tokens] += sign * held[tokens]
+		node.reserved[cost] += sign * held[cost]
+	}
+}
+
+func (a *account) settle(open *reservation, use Use) {
+	used := amounts{tokens: use.Prompt + use.Completion, cost: open.price.of(use)}
+	open.settled = true
+	a.hold(open.held, -1)
+	a.spend(tokens, used[tokens])
+	a.spend(cost, used[cost])
+	a.usage.PeakWindow = max(a.usage.PeakWindow, used[tokens])
+	for node := range a.path() {
+		node.usage.PromptTokens += use.Prompt
+		node.usage.CompletionTokens += use.Completion
+		node.usage.CachedTokens += use.Cached
+		node.usage.UnreservedTokens += max(used[tokens]-open.held[tokens], 0)
+		if use.Estimated {
+			node.usage.EstimatedTokens += used[tokens]
+		}
+	}
+	open.overrun = a.crossed(open.held, used)
+	a.wakeWaiters()
+}
+
+// crossed reports a limit that a server has broken by using more than was reserved.
+func (a *account) crossed(held, used amounts) error {
+	cause := fmt.Sprintf("the server used %d tokens where %d were reserved", used[tokens], held[tokens])
+	for node := range a.path() {
+		for _, r := range []resource{tokens, cost} {
+			if used[r] > held[r] && node.spent[r] > node.limit[r] {
+				return node.overrun(r, used[r], fmt.Sprintf("%s, which is charged and crosses %s limit of %s %s",
+					cause, a.whose(node), r.format(node.limit[r]), resources[r].unit))
+			}
+		}
+	}
+	if window := a.smallestWindow(); used[tokens] > window {
+		return abi.Failf(abi.WindowExceeded, "%s, which is charged and overflows the window of %d", cause, window).
+			Over("window", window, 0, used[tokens])
+	}
+	return nil
+}
+
+func (a *account) nextChange() <-chan struct{} {
+	root := a.root()
+	if root.changed == nil {
+		root.changed = make(chan struct{})
+	}
+	return root.changed
+}
+
+func (a *account) wakeWaiters() {
+	if root := a.root(); root.changed != nil {
+		close(root.changed)
+		root.changed = nil
+	}
+}
