@@ -1,6 +1,10 @@
 package engine
 
-import "time"
+import (
+	"time"
+
+	"github.com/airlock/airlock/abi"
+)
 
 const (
 	fuelPerNanosecond = 8
@@ -33,3 +37,11 @@ func (c *clock) restart(fuel int64, wall time.Time) {
 
 // AdvanceClock lets the guest see time pass while it waited for a reply.
 func (in *Instance) AdvanceClock(by time.Duration) { in.clock.advance(by) }
+
+// Timeout returns the failure of an instance that has run for its whole limit.
+func Timeout(limit time.Duration) *abi.Failure {
+	return &abi.Failure{
+		Reason: abi.DeadlineExceeded, Message: "the time limit of " + limit.String() + " has passed",
+		Limit: limit.Seconds(), Used: limit.Seconds(), Setting: "timeout",
+	}
+}

@@ -21,10 +21,7 @@ type snapshot struct {
 // prepare initialises the module once, which also proves that it can be.
 func (m *Module) prepare(ctx context.Context, capture bool) error {
 	config := m.engine.config
-	ctx, cancel := context.WithTimeoutCause(ctx, config.InitTimeout, &abi.Failure{
-		Reason: abi.DeadlineExceeded, Message: "the time limit of " + config.InitTimeout.String() + " has passed",
-		Limit: config.InitTimeout.Seconds(), Used: config.InitTimeout.Seconds(), Setting: "timeout",
-	})
+	ctx, cancel := context.WithTimeoutCause(ctx, config.InitTimeout, Timeout(config.InitTimeout))
 	defer cancel()
 	in := m.newInstance(ctx, Job{Bounds: config.Init})
 	defer in.close()

@@ -1,0 +1,45 @@
+package runtime
+
+import "github.com/airlock/airlock/abi"
+
+// An Event is a step of one instance. An instance's events come in order, from
+// Started to Finished, and those of its children lie between the two.
+//
+// Text and Result may come from a guest or a model: show them as plain text.
+type Event struct {
+	Kind EventKind `json:"kind"`
+	Run  string    `json:"run"`
+	// Path is "0" for the root, and "0.2" for its third child.
+	Path  string `json:"path"`
+	Agent string `json:"agent"`
+	Text  string `json:"text,omitempty"`
+
+	Limits abi.Limits  `json:"limits,omitzero"`  // Started
+	Charge abi.Usage   `json:"charge,omitzero"`  // ModelCalled
+	Error  *abi.Error  `json:"error,omitempty"`  // ToolCalled, if refused or failed
+	Result *abi.Result `json:"result,omitempty"` // Finished, and only to be read
+}
+
+// EventKind says what happened, and what an event's Text is. Later releases may add kinds.
+type EventKind string
+
+// The kinds of event.
+const (
+	Started     EventKind = "started"      // the goal
+	ModelCalled EventKind = "model_called" // the model's name, once for each attempt
+	Retrying    EventKind = "retrying"     // why the last attempt failed
+	ToolCalled  EventKind = "tool_called"  // the tool's name
+	Logged      EventKind = "logged"       // a line of the work log
+	Printed     EventKind = "printed"      // the end of the guest's standard output and error
+	Finished    EventKind = "finished"
+)
+
+func (g *gate) emit(event Event) {
+	if receive := g.runtime.options.Events; receive != nil {
+		event.Run, event.Path, event.Agent = g.spec.Run, g.spec.Path, g.spec.Agent.Manifest.Name
+		if event.Kind == Started {
+			event.Limits = g.limits
+		}
+		receive(event)
+	}
+}

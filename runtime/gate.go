@@ -1,0 +1,204 @@
+package runtime
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime/internal/engine"
+	"github.com/airlock/airlock/runtime/internal/evidence"
+	"github.com/airlock/airlock/runtime/internal/pool"
+	"github.com/airlock/airlock/runtime/journal"
+)
+
+// A gate is the host's side of one instance. Every request passes it, to be
+// checked against the grants, charged to the ledger and written to the journal.
+type gate struct {
+	runtime     *Runtime
+	spec        Spec
+	limits      abi.Limits
+	use, passOn host.Grants
+	account     string
+	// books is ctx without its end, for the ledger and the journal.
+	ctx, books context.Context
+
+	lease *pool.Lease
+	// held is what the host keeps on the instance's behalf, in bytes.
+	held      atomic.Int64
+	replySize int64
+
+	recorder recorder
+	seq      int
+	// imposed is the error with which the gate ended the run.
+	imposed error
+
+	model    string
+	dialogue dialogue
+	shelf    evidence.Shelf
+	family   family
+	// content is the guest's last checkpoint, or its result.
+	content abi.Result
+}
+
+// An exchange is one request on its way through the gate.
+type exchange struct {
+	*abi.Request
+	instance *engine.Instance
+	size     int64
+	// key names the request among all that were ever made.
+	key       string
+	seq       int
+	began     time.Time
+	fuel      int64
+	outcome   journal.Outcome
+	concluded bool
+}
+
+// burn charges the guest for the host's work.
+func (x *exchange) burn(units int64) error { return x.instance.Burn(min(max(units, 0), 1<<60)) }
+
+// TakeFuel implements [engine.Host].
+func (g *gate) TakeFuel(need, want int64) (int64, error) {
+	taken, err := g.runtime.options.Ledger.TakeFuel(g.books, g.account, need, want)
+	return taken, g.impose(err)
+}
+
+// Grow implements [engine.Host].
+func (g *gate) Grow(bytes int64) error { return g.impose(g.lease.Grow(bytes)) }
+
+func (g *gate) impose(err error) error {
+	if err != nil {
+		g.imposed = err
+	}
+	return err
+}
+
+// Serve implements [engine.Host].
+func (g *gate) Serve(in *engine.Instance, request []byte) ([]byte, error) {
+	reply, err := g.serve(in, request)
+	return reply, g.impose(err)
+}
+
+func (g *gate) serve(in *engine.Instance, request []byte) ([]byte, error) {
+	if g.ctx.Err() != nil {
+		return nil, context.Cause(g.ctx)
+	}
+	g.unhold(g.replySize)
+	g.replySize = 0
+	x := &exchange{
+		instance: in, size: int64(len(request)), key: g.account + "/" + strconv.Itoa(g.seq),
+		seq: g.seq, began: time.Now(), fuel: in.Fuel(),
+	}
+	g.seq++
+	if err := g.recorder.intend(g.books, x, request); err != nil {
+		return nil, err
+	}
+	// The decoded request lives as long as the host works on it.
+	if err := g.lease.Grow(x.size); err != nil {
+		return nil, err
+	}
+	defer g.lease.Shrink(x.size)
+
+	value, stop := g.dispatch(x, request)
+	if !x.concluded {
+		if refusal, ok := errors.AsType[*abi.Error](stop); ok {
+			stop = x.setReply(abi.Reply[any]{Error: refusal})
+		} else if stop == nil {
+			stop = x.setReply(abi.Reply[any]{OK: &value})
+		}
+		if err := g.recorder.conclude(g.books, x); stop == nil {
+			stop = err
+		}
+	}
+	if stop != nil {
+		return nil, stop
+	}
+	if err := g.hold(int64(len(x.outcome.Reply))); err != nil {
+		return nil, err
+	}
+	g.replySize = int64(len(x.outcome.Reply))
+	in.AdvanceClock(x.outcome.Elapsed)
+	return x.outcome.Reply, nil
+}
+
+// dispatch returns a reply's value, an *abi.Error for the guest, or any other
+// error to end the run.
+func (g *gate) dispatch(x *exchange, request []byte) (value any, err error) {
+	if x.Request, err = abi.ParseRequest(request); err != nil {
+		return nil, abi.Errorf(abi.BadRequest, "%v", err)
+	}
+	switch x.Op {
+	case abi.OpBrief:
+		return g.brief(x)
+	case abi.OpBudget:
+		return g.budget()
+	case abi.OpChat:
+		return nil, g.chat(x)
+	case abi.OpCount:
+		return g.count(x)
+	case abi.OpTool:
+		return g.tool(x)
+	case abi.OpDelegate:
+		return g.delegate(x)
+	case abi.OpSpawn:
+		return g.spawn(x)
+	case abi.OpWait:
+		return g.wait(x)
+	case abi.OpLog:
+		g.emit(Event{Kind: Logged, Text: x.Text})
+		return struct{}{}, nil
+	case abi.OpCheckpoint:
+		return struct{}{}, g.accept(x)
+	case abi.OpAsk:
+		return nil, g.ask(x)
+	default:
+		return nil, g.finish(x)
+	}
+}
+
+func (x *exchange) setReply(reply abi.Reply[any]) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(reply); err != nil {
+		return err
+	}
+	x.outcome.Reply = bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
+	// Whole milliseconds keep a guest from timing the host closely.
+	x.outcome.Elapsed = time.Since(x.began).Truncate(time.Millisecond)
+	return nil
+}
+
+// hold accounts for bytes that the host keeps for the instance: replies,
+// sources and its children's briefs and results. They have an allowance as
+// large as its own memory limit. Children's goroutines call it too.
+func (g *gate) hold(bytes int64) error {
+	held := g.held.Add(bytes)
+	var err error
+	if held > g.limits.Memory+minHeld {
+		err = abi.Failf(abi.MemoryExceeded, "the host would hold %s of replies, sources and children's work for this agent, and the limit is %s",
+			abi.Size(held), abi.Size(g.limits.Memory)).Over("memory", g.limits.Memory, held-bytes, bytes)
+	} else {
+		err = g.lease.Grow(bytes)
+	}
+	if err != nil {
+		g.held.Add(-bytes)
+	}
+	return err
+}
+
+// minHeld lets a guest with a page or two of memory still delegate.
+const minHeld = 64 << 10
+
+func (g *gate) unhold(bytes int64) {
+	if bytes > 0 {
+		g.held.Add(-bytes)
+		g.lease.Shrink(bytes)
+	}
+}

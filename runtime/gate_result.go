@@ -1,0 +1,113 @@
+package runtime
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/airlock/airlock/abi"
+)
+
+// The two ways in which a guest ends its run on purpose.
+var (
+	errFinished   = errors.New("the guest has finished")
+	errNeedsInput = errors.New("the guest has asked a question")
+)
+
+func (g *gate) finish(x *exchange) error {
+	if err := g.accept(x); err != nil {
+		return err
+	}
+	return errFinished
+}
+
+func (g *gate) ask(x *exchange) error {
+	if err := g.checkResultSize(x.size); err != nil {
+		return err
+	}
+	g.content.Questions = x.Questions
+	return errNeedsInput
+}
+
+// accept takes the fields that are the guest's to give, and checks its evidence.
+func (g *gate) accept(x *exchange) error {
+	if err := g.checkResultSize(int64(len(x.Result))); err != nil {
+		return err
+	}
+	var given *abi.Result
+	if len(x.Result) > 0 {
+		if err := abi.Decode(x.Result, &given); err != nil {
+			return abi.Failf(abi.InvalidResult, "the result: %v", err)
+		}
+	}
+	switch {
+	case given == nil:
+		return abi.Failf(abi.InvalidResult, "the %s request has no result", x.Op)
+	case given.Status != "" && given.Status != abi.Done && given.Status != abi.Empty && given.Status != abi.Failed:
+		return abi.Failf(abi.InvalidResult, "the status %.40q is not done, empty or failed", given.Status)
+	case given.Confidence < 0 || given.Confidence > 1:
+		return abi.Failf(abi.InvalidResult, "the confidence %v is not between 0 and 1", given.Confidence)
+	}
+	if err := g.shelf.Verify(given.Evidence, func(bytes int64) error { return x.burn(bytes * searchFuelPerByte) }); err != nil {
+		return err
+	}
+	g.content = abi.Result{
+		Status: cmp.Or(given.Status, abi.Done), Conclusion: given.Conclusion, Output: given.Output,
+		Confidence: given.Confidence, Evidence: given.Evidence, Assumptions: given.Assumptions,
+		Uncertainties: given.Uncertainties, Questions: given.Questions, Truncated: given.Truncated,
+	}
+	if given.Failure != nil || given.Status == abi.Failed {
+		message := cmp.Or(given.Failure, &abi.Failure{}).Message
+		g.content.Failure = abi.Failf(abi.AgentFailed, "%s", cmp.Or(strings.TrimSpace(message), "the agent gave no cause"))
+	}
+	return nil
+}
+
+const searchFuelPerByte = 8
+
+func (g *gate) checkResultSize(size int64) error {
+	if limit := g.runtime.options.MaxResult; size > limit {
+		return abi.Failf(abi.InvalidResult, "the result has %s, and the limit is %s", abi.Size(size), abi.Size(limit)).
+			Over("max-result", limit, 0, size)
+	}
+	return nil
+}
+
+// conclude turns the way a run ended into its result, but for the bill. A run
+// that failed keeps the content of its last checkpoint.
+func (g *gate) conclude(end error) abi.Result {
+	result := g.content
+	switch {
+	case end == nil:
+		fail(&result, errNoResult)
+	case errors.Is(end, errNeedsInput):
+		result.Status, result.Failure = abi.NeedsInput, nil
+	case !errors.Is(end, errFinished):
+		fail(&result, end)
+	case result.Failure != nil:
+		result.Status = abi.Failed
+	default:
+		result.OK = true
+	}
+	return labelled(result, g.spec, g.model)
+}
+
+var errNoResult = abi.Failf(abi.NoResult, "the guest returned without a finish request")
+
+func fail(result *abi.Result, cause error) {
+	result.OK, result.Status, result.Failure = false, abi.Failed, asFailure(cause)
+}
+
+func labelled(result abi.Result, spec Spec, model string) abi.Result {
+	result.RunID, result.Agent, result.Model = spec.Run, spec.Agent.Manifest.Name, model
+	// In JSON a list is then always there, so that readers need not test for it.
+	if result.Evidence == nil {
+		result.Evidence = []abi.Evidence{}
+	}
+	for _, list := range []*[]string{&result.Assumptions, &result.Uncertainties, &result.Questions} {
+		if *list == nil {
+			*list = []string{}
+		}
+	}
+	return result
+}

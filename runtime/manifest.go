@@ -1,0 +1,74 @@
+package runtime
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
+)
+
+const (
+	maxManifest = 256 << 10
+	// unnamed is the name of a module that has no manifest.
+	unnamed = "agent"
+)
+
+func readManifest(sections [][]byte) (manifest abi.Manifest, err error) {
+	switch {
+	case len(sections) == 0:
+		return abi.Manifest{Name: unnamed}, nil
+	case len(sections) > 1:
+		err = errors.New("the module has more than one")
+	case len(sections[0]) > maxManifest:
+		err = fmt.Errorf("it has %s, and the most is %s", abi.Size(len(sections[0])), abi.Size(maxManifest))
+	default:
+		if err = abi.Decode(bytes.TrimPrefix(sections[0], []byte("\uFEFF")), &manifest); err == nil {
+			err = checkManifest(manifest)
+		}
+	}
+	if err != nil {
+		return abi.Manifest{}, abi.Failf(abi.InvalidModule, "the manifest (section %s): %v", abi.ManifestSection, err)
+	}
+	return manifest, nil
+}
+
+func checkManifest(manifest abi.Manifest) error {
+	names := map[string]bool{}
+	for i, entry := range append([]abi.Manifest{manifest}, manifest.Entries...) {
+		switch {
+		case !host.ValidName(entry.Name):
+			return fmt.Errorf("the name %.40q is not 1 to 128 letters, digits, '_', '-' and '.'", entry.Name)
+		case names[entry.Name]:
+			return fmt.Errorf("two agents are named %q", entry.Name)
+		case i > 0 && len(entry.Entries) > 0:
+			return fmt.Errorf("the entry %q has entries of its own", entry.Name)
+		}
+		names[entry.Name] = true
+		if _, _, err := narrowToManifest(nil, nil, entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// narrowToManifest leaves an agent what it both was given and asks for.
+func narrowToManifest(use, passOn host.Grants, manifest abi.Manifest) (_, _ host.Grants, err error) {
+	if manifest.PassOn == nil {
+		manifest.PassOn = manifest.Tools
+	}
+	narrow := func(grants host.Grants, asked []string) host.Grants {
+		if asked == nil {
+			return grants
+		}
+		list, parseErr := host.ParseGrants(asked)
+		err = errors.Join(err, parseErr)
+		return grants.Narrow(list)
+	}
+	use = narrow(use, manifest.Tools)
+	if err == nil {
+		passOn = narrow(passOn, manifest.PassOn)
+	}
+	return use, passOn, err
+}

@@ -1,0 +1,113 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
+)
+
+// A Resolver finds the agents that guests name, when they are not in the
+// guest's own module and not registered. It is asked only about names that the
+// guest holds a grant for.
+type Resolver interface {
+	// Resolve returns an agent whose module is loaded. For a name that it does
+	// not know, its error is [abi.NotFound]. Guests see its errors.
+	Resolve(ctx context.Context, tenant, name string) (abi.Agent, error)
+	// List describes the agents, without having to load them.
+	List(ctx context.Context, tenant string) ([]abi.AgentDef, error)
+}
+
+// Register lets agents that hold the grant "Agent(name)" delegate to this one.
+// The name is the caller's choice, since a module can call itself anything.
+func (r *Runtime) Register(name string, agent abi.Agent) error {
+	if !host.ValidName(name) {
+		return fmt.Errorf("an agent cannot be named %q", name)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.loads[agent.Module] == 0 {
+		return fmt.Errorf("the module of the agent %q is not loaded", name)
+	}
+	agent.Manifest.Name = name
+	r.registered[name] = agent
+	return nil
+}
+
+func mayDelegateTo(scope host.Scope, name string) bool {
+	return host.ValidName(name) && scope.Allows(func(pattern string) bool { return pattern == name || pattern == "*" })
+}
+
+func (g *gate) resolve(name string) (abi.Agent, error) {
+	if !mayDelegateTo(g.use.Scope(host.AgentGrant), name) {
+		return abi.Agent{}, abi.Errorf(abi.Denied, "this agent holds no grant to delegate to %.80q", name)
+	}
+	r := g.runtime
+	agent, found := g.spec.Agent.Sibling(name)
+	if !found {
+		r.mu.Lock()
+		agent, found = r.registered[name]
+		r.mu.Unlock()
+	}
+	if found {
+		return agent, nil
+	}
+	var err error = abi.NotFound
+	if r.options.Resolver != nil {
+		agent, err = r.options.Resolver.Resolve(g.ctx, g.spec.Tenant, name)
+	}
+	switch {
+	case err == nil:
+		return agent, nil
+	case g.ctx.Err() != nil:
+		return agent, context.Cause(g.ctx)
+	case errors.Is(err, abi.NotFound):
+		return agent, abi.Errorf(abi.NotFound, "there is no agent named %q", name)
+	}
+	return agent, abi.Errorf(abi.NotFound, "the agent %q cannot be loaded: %.1000v", name, err)
+}
+
+// reachableAgents lists the agents to which the instance may delegate.
+func (g *gate) reachableAgents(x *exchange) ([]abi.AgentDef, error) {
+	scope, r := g.use.Scope(host.AgentGrant), g.runtime
+	if scope.Empty() || g.limits.Depth < 0 {
+		return []abi.AgentDef{}, nil
+	}
+	// Later entries replace earlier ones, in the reverse of resolve's order.
+	known := map[string]abi.AgentDef{}
+	add := func(m abi.Manifest) {
+		known[m.Name] = abi.AgentDef{Name: m.Name, Description: m.Description, InputSchema: m.InputSchema}
+	}
+	if r.options.Resolver != nil {
+		listed, err := r.options.Resolver.List(g.ctx, g.spec.Tenant)
+		if err != nil {
+			return nil, cmp.Or(context.Cause(g.ctx), fmt.Errorf("list the agents: %v", err)) //nolint:errorlint // a code in it must not become a reply
+		}
+		for _, def := range listed {
+			known[def.Name] = def
+		}
+	}
+	r.mu.Lock()
+	for _, agent := range r.registered {
+		add(agent.Manifest)
+	}
+	r.mu.Unlock()
+	for _, manifest := range append([]abi.Manifest{g.spec.Agent.Manifest}, g.spec.Agent.Manifest.Entries...) {
+		add(manifest)
+	}
+	if err := x.burn(int64(len(known)) * (grantFuel(g.use) + 1000)); err != nil {
+		return nil, err
+	}
+	agents := []abi.AgentDef{}
+	for _, name := range slices.Sorted(maps.Keys(known)) {
+		if mayDelegateTo(scope, name) {
+			agents = append(agents, known[name])
+		}
+	}
+	return agents, nil
+}

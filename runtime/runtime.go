@@ -1,0 +1,148 @@
+// Package runtime runs agents, each in a WebAssembly instance of its own.
+//
+// Make a [Runtime] with [New], [Runtime.Load] a module once, and [Runtime.Run]
+// it as often and as concurrently as you like. An agent gets a brief and
+// returns a result. In between it reaches only the tools that its run allows
+// and a model that is charged to its budget. An overrun is a result too.
+//
+// Most programs need only [Options] and [RunOptions]. [Launcher] and [Resolver]
+// are for those that run or keep agents elsewhere.
+package runtime
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime/internal/engine"
+	"github.com/airlock/airlock/runtime/internal/pool"
+)
+
+// ErrClosed is returned by a runtime after [Runtime.Close].
+var ErrClosed = engine.ErrClosed
+
+// A Runtime loads and runs agents. It is safe for concurrent use.
+type Runtime struct {
+	options Options
+	engine  *engine.Engine
+	pool    *pool.Pool
+	models  map[string]*meteredModel // by alias, with "" for the default
+	tools   toolbox
+
+	closing context.Context
+	close   context.CancelFunc
+	active  sync.WaitGroup
+	warm    sync.Once
+
+	mu         sync.Mutex
+	loads      map[string]int
+	registered map[string]abi.Agent
+}
+
+// New returns a runtime. The zero Options give the offline model, no tools and
+// the default limits.
+func New(options Options) (*Runtime, error) {
+	options, err := options.completed()
+	if err != nil {
+		return nil, err
+	}
+	r := &Runtime{options: options, pool: pool.New(options.Pool), loads: map[string]int{}, registered: map[string]abi.Agent{}}
+	if r.models, err = meterModels(options); err != nil {
+		return nil, err
+	}
+	if r.tools, err = newToolbox(options.Tools); err != nil {
+		return nil, err
+	}
+	if r.engine, err = engine.New(options.engineConfig()); err != nil {
+		return nil, err
+	}
+	if r.options.Launcher == nil {
+		r.options.Launcher = r
+	}
+	r.closing, r.close = context.WithCancel(context.Background())
+	return r, nil
+}
+
+// Load checks, compiles and initialises a module, and returns its main agent.
+// Loading the same bytes again is cheap. A fault in the module is an
+// [*abi.Failure], as is the end of ctx.
+func (r *Runtime) Load(ctx context.Context, module []byte) (abi.Agent, error) {
+	ctx, leave, err := r.enter(ctx)
+	if err != nil {
+		return abi.Agent{}, err
+	}
+	defer leave()
+	r.warm.Do(func() { go r.models[""].counter.Load() })
+	loaded, err := r.engine.Load(ctx, module)
+	if err != nil {
+		return abi.Agent{}, asFailure(err)
+	}
+	manifest, err := readManifest(loaded.Manifests)
+	if err != nil {
+		r.engine.Release(loaded.Digest)
+		return abi.Agent{}, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.loads[loaded.Digest]++
+	return abi.Agent{Module: loaded.Digest, Manifest: manifest}, nil
+}
+
+// Unload undoes one Load. After the last, the module is freed once its runs have ended.
+func (r *Runtime) Unload(agent abi.Agent) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.loads[agent.Module] == 0 {
+		return
+	}
+	if r.loads[agent.Module]--; r.loads[agent.Module] == 0 {
+		delete(r.loads, agent.Module)
+		for name, registered := range r.registered {
+			if registered.Module == agent.Module {
+				delete(r.registered, name)
+			}
+		}
+	}
+	r.engine.Release(agent.Module)
+}
+
+// Close cancels every run, waits for them to return, and frees every module.
+func (r *Runtime) Close() {
+	r.mu.Lock()
+	r.close()
+	r.mu.Unlock()
+	r.active.Wait()
+	r.engine.Close()
+}
+
+// enter returns a context that also ends with the runtime, which stays open until leave.
+func (r *Runtime) enter(ctx context.Context) (_ context.Context, leave func(), _ error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closing.Err() != nil {
+		return nil, nil, ErrClosed
+	}
+	r.active.Add(1)
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(r.closing, func() { cancel(ErrClosed) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+		r.active.Done()
+	}, nil
+}
+
+// asFailure returns a failure of the caller's own for whatever stopped a run.
+func asFailure(err error) *abi.Failure {
+	if failure, ok := errors.AsType[*abi.Failure](err); ok {
+		return new(*failure)
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return abi.Failf(abi.DeadlineExceeded, "the caller's deadline has passed")
+	case errors.Is(err, context.Canceled):
+		return abi.Failf(abi.Cancelled, "the run was cancelled")
+	}
+	return abi.Failf(abi.Cancelled, "the run was stopped: %v", err)
+}
