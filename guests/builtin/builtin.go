@@ -1,0 +1,46 @@
+// Package builtin holds the module of Airlock's own agents.
+//
+// Its main agent is research, which answers questions over a folder. It needs
+// the tools of the package workspace and the grants "Glob", "Read" and
+// "Agent(reader)". docs/research.md describes it.
+package builtin
+
+import (
+	"bytes"
+	"compress/gzip"
+	_ "embed"
+	"encoding/json"
+	"io"
+
+	"github.com/airlock/airlock/abi"
+)
+
+//go:generate go run ./internal/generate
+
+//go:embed agents.wasm.gz
+var compressed []byte
+
+//go:embed internal/module/airlock.json
+var manifest []byte
+
+// Module returns the module's bytes.
+func Module() []byte {
+	reader, err := gzip.NewReader(bytes.NewReader(compressed))
+	if err != nil {
+		panic(err)
+	}
+	module, err := io.ReadAll(reader)
+	if err != nil {
+		panic(err)
+	}
+	return module
+}
+
+// Manifest returns the module's manifest, without the cost of loading it.
+func Manifest() abi.Manifest {
+	var decoded abi.Manifest
+	if err := json.Unmarshal(manifest, &decoded); err != nil {
+		panic(err)
+	}
+	return decoded
+}

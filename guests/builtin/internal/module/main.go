@@ -1,0 +1,14 @@
+// Module is the guest that holds the built-in agents.
+package main
+
+import (
+	"github.com/airlock/airlock/guests/builtin/internal/research"
+	"github.com/airlock/airlock/guests/sdk"
+)
+
+func init() {
+	sdk.Handle(research.Research)
+	sdk.HandleEntry("reader", research.Reader)
+}
+
+func main() {}

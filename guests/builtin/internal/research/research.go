@@ -1,0 +1,82 @@
+// Package research holds two agents: Research, which answers questions over a
+// folder, and Reader, to which it hands each file.
+package research
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/guests/sdk"
+)
+
+// Research gives each file to a reader, and answers from what they found. It
+// holds no grant to read, so their quotations are all that it sees of a file.
+func Research(run *sdk.Run, _ struct{}) (abi.Result, error) {
+	questions, err := questionsOf(run.Brief)
+	if err != nil {
+		return abi.Result{}, err
+	}
+	s := &survey{run: run, questions: questions}
+	if err := s.list(); err != nil {
+		return abi.Result{}, err
+	}
+	if err := s.readAll(); err != nil {
+		return abi.Result{}, err
+	}
+	found := s.findings()
+	if err := run.Checkpoint(s.report(found)); err != nil {
+		return abi.Result{}, err
+	}
+	for i, question := range questions {
+		var weighed bool
+		if found[i], weighed, err = choose(run, question, found[i]); err != nil {
+			return abi.Result{}, err
+		}
+		if !weighed {
+			s.unweighed++
+		}
+	}
+	return s.report(found), nil
+}
+
+func questionsOf(brief abi.Brief) (questions []string, _ error) {
+	for line := range strings.FieldsFuncSeq(brief.Goal, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF")); line != "" {
+			questions = append(questions, line)
+		}
+	}
+	if len(questions) == 0 {
+		return nil, errors.New("the goal holds no question")
+	}
+	return questions, nil
+}
+
+// A finding is an answer to one question, with the words that support it.
+type finding struct {
+	answer   string
+	evidence abi.Evidence
+}
+
+// An answer is a finding in a result's output.
+type answer struct {
+	// Question counts from 0, as does Evidence, which points into the result's evidence.
+	Question int    `json:"question"`
+	Answer   string `json:"answer"`
+	Evidence int    `json:"evidence"`
+}
+
+// answersPerQuestion is how many findings an agent returns for a question.
+const answersPerQuestion = 2
+
+// flatten lists the best findings of each question, as a result holds them.
+func flatten(found [][]finding) (answers []answer, evidence []abi.Evidence) {
+	answers = []answer{}
+	for question, findings := range found {
+		for _, f := range findings[:min(len(findings), answersPerQuestion)] {
+			answers = append(answers, answer{Question: question, Answer: f.answer, Evidence: len(evidence)})
+			evidence = append(evidence, f.evidence)
+		}
+	}
+	return answers, evidence
+}

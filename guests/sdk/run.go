@@ -1,0 +1,151 @@
+package sdk
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/airlock/airlock/abi"
+)
+
+// A Run is an agent's line to the host. Its fields are the brief, and the tools
+// and agents that the run holds.
+//
+// Its methods return an [*abi.Error] for a refusal that the agent can handle.
+// On an overrun they do not return: the host ends the run.
+type Run struct {
+	abi.BriefReply
+	send     func([]byte) []byte
+	evidence []abi.Evidence
+}
+
+// Prompt asks the model one question under instructions, and returns its text.
+// It is an error if the answer was cut: [Run.Chat] gives what there is of one.
+func (r *Run) Prompt(instructions, text string) (string, error) {
+	var chat abi.Chat
+	if instructions != "" {
+		chat.Messages = append(chat.Messages, abi.Message{Role: abi.RoleSystem, Content: instructions})
+	}
+	chat.Messages = append(chat.Messages, abi.Message{Role: abi.RoleUser, Content: text})
+	reply, err := r.Chat(chat)
+	if err == nil && reply.FinishReason != abi.FinishStop {
+		err = fmt.Errorf("the model's answer is not whole: it ended with %q after %d tokens", reply.FinishReason, reply.CompletionTokens)
+	}
+	return reply.Message.Content, err
+}
+
+// Chat makes one metered model call.
+func (r *Run) Chat(chat abi.Chat) (abi.ChatReply, error) {
+	return request[abi.ChatReply](r, abi.Request{Op: abi.OpChat, Chat: chat})
+}
+
+// Count returns the tokens that chat's prompt would take of the window and the budget.
+func (r *Run) Count(chat abi.Chat) (int64, error) {
+	reply, err := request[abi.CountReply](r, abi.Request{Op: abi.OpCount, Chat: chat})
+	return reply.Tokens, err
+}
+
+// Budget returns what is left of each limit. A field that is [abi.None] has
+// run out, and one that is zero has no limit.
+func (r *Run) Budget() (abi.Limits, error) {
+	return request[abi.Limits](r, abi.Request{Op: abi.OpBudget})
+}
+
+// Tool calls a granted tool with args, which must encode as a JSON object.
+func (r *Run) Tool(name string, args any) (abi.ToolReply, error) {
+	encoded, err := encode(args)
+	if err != nil {
+		return abi.ToolReply{}, fmt.Errorf("encode the arguments of %s: %w", name, err)
+	}
+	return request[abi.ToolReply](r, abi.Request{Op: abi.OpTool, Name: name, Args: encoded})
+}
+
+// Delegate runs children in parallel, and returns their results in order. A
+// child that fails is a result, not an error.
+func (r *Run) Delegate(tasks ...abi.Task) ([]abi.Result, error) {
+	if len(tasks) == 0 {
+		return nil, nil
+	}
+	return request[[]abi.Result](r, abi.Request{Op: abi.OpDelegate, Tasks: tasks})
+}
+
+// Spawn starts children, and returns a handle for each. Any that still run
+// when the agent returns are cancelled.
+func (r *Run) Spawn(tasks ...abi.Task) (handles []int, err error) {
+	if len(tasks) == 0 {
+		return nil, nil
+	}
+	return request[[]int](r, abi.Request{Op: abi.OpSpawn, Tasks: tasks})
+}
+
+// Wait returns the next spawned child to finish.
+func (r *Run) Wait() (handle int, result abi.Result, err error) {
+	reply, err := request[abi.WaitReply](r, abi.Request{Op: abi.OpWait})
+	return reply.Handle, reply.Result, err
+}
+
+// Ask stops the run as needs_input, with the questions in its result.
+func (r *Run) Ask(questions ...string) (answers []string, err error) {
+	return request[[]string](r, abi.Request{Op: abi.OpAsk, Questions: questions})
+}
+
+// Cite adds a quotation to the result's evidence. The host marks it verified if
+// it occurs in source as this agent or a descendant read it.
+func (r *Run) Cite(source, quote string) {
+	r.evidence = append(r.evidence, abi.Evidence{Source: source, Quote: quote})
+}
+
+// Logf writes a line to the work log, which the parent does not see.
+func (r *Run) Logf(format string, args ...any) {
+	_, _ = request[struct{}](r, abi.Request{Op: abi.OpLog, Text: fmt.Sprintf(format, args...)})
+}
+
+// Checkpoint sets the partial result to return if the run later fails.
+func (r *Run) Checkpoint(result abi.Result) error { return r.submit(abi.OpCheckpoint, result) }
+
+// content is the part of a result that is the guest's to give.
+type content struct {
+	abi.Result
+	// These hide the host's fields of the same names.
+	OK    *struct{} `json:"ok,omitempty"`
+	Usage *struct{} `json:"usage,omitempty"`
+}
+
+func (r *Run) submit(op abi.Op, result abi.Result) error {
+	result.Evidence = slices.Concat(result.Evidence, r.evidence)
+	encoded, err := encode(content{Result: result})
+	if err != nil {
+		return fmt.Errorf("encode the result: %w", err)
+	}
+	_, err = request[struct{}](r, abi.Request{Op: op, Result: encoded})
+	return err
+}
+
+func request[T any](r *Run, message abi.Request) (value T, err error) {
+	encoded, err := encode(message)
+	if err != nil {
+		return value, fmt.Errorf("encode the %s request: %w", message.Op, err)
+	}
+	// Not abi.Decode: a later host may add fields.
+	var reply abi.Reply[T]
+	switch err := json.Unmarshal(r.send(encoded), &reply); {
+	case err != nil:
+		return value, fmt.Errorf("decode the reply to %s: %w", message.Op, err)
+	case reply.Error != nil:
+		return value, reply.Error
+	case reply.OK == nil:
+		return value, errors.New("the host's reply is empty")
+	}
+	return *reply.OK, nil
+}
+
+// encode leaves <, > and & as they are, where json.Marshal makes six bytes of each.
+func encode(value any) ([]byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n")), err
+}

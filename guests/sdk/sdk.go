@@ -1,0 +1,127 @@
+// Package sdk writes Airlock agents in Go. An agent is one function:
+//
+//	func init() { sdk.Handle(summarise) }
+//	func main() {}
+//
+//	func summarise(run *sdk.Run, path string) (string, error) {
+//		file, err := run.Tool("Read", map[string]string{"file_path": path})
+//		if err != nil {
+//			return "", err
+//		}
+//		return run.Prompt("Summarise this file in one sentence.", file.Text)
+//	}
+//
+// Build it with
+//
+//	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o agent.wasm .
+//
+// and test it natively with the package sdktest.
+//
+// Package initialisation runs once, when the module is loaded, and cannot make
+// requests. Every run starts from a copy of the state that it left, and that
+// includes math/rand: use crypto/rand for numbers that differ between runs.
+package sdk
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/airlock/airlock/abi"
+)
+
+// ErrNothingFound is the error with which an agent says that it did its work
+// and found nothing. The run then ends as empty, which is a success.
+var ErrNothingFound = errors.New("nothing was found")
+
+var entries = map[string]func(*Run) abi.Result{}
+
+// Handle makes agent the module's main agent. Call it from init: main never runs.
+//
+// In is decoded from the brief's input. If In is a string and there is no
+// input, it gets the goal.
+//
+// A string that agent returns is the conclusion, and an [abi.Result] is used as
+// it is. Anything else becomes the result's output, with its String method, if
+// it has one, as the conclusion. An error or a panic fails the run as agent_failed.
+func Handle[In, Out any](agent func(*Run, In) (Out, error)) { HandleEntry("", agent) }
+
+// HandleEntry adds a further agent to the module. The manifest must list it among its entries.
+func HandleEntry[In, Out any](name string, agent func(*Run, In) (Out, error)) {
+	if entries[name] != nil {
+		panic(fmt.Sprintf("sdk: the entry %q is handled twice", name))
+	}
+	entries[name] = func(run *Run) abi.Result { return invoke(run, agent) }
+	// encoding/json studies each type on first use. Here that happens before the snapshot.
+	_, _ = json.Marshal([]In(nil))
+	_, _ = json.Marshal([]Out(nil))
+}
+
+// Serve runs agent once against a host that answers through send. It is for
+// tests and other transports: a Wasm agent needs only [Handle].
+func Serve[In, Out any](send func(request []byte) (reply []byte), agent func(*Run, In) (Out, error)) {
+	serve(send, func(run *Run) abi.Result { return invoke(run, agent) })
+}
+
+func serve(send func([]byte) []byte, agent func(*Run) abi.Result) {
+	run := &Run{send: send}
+	var result abi.Result
+	var err error
+	if run.BriefReply, err = request[abi.BriefReply](run, abi.Request{Op: abi.OpBrief}); err == nil {
+		result = agent(run)
+	} else {
+		result = failed(err)
+	}
+	if err := run.submit(abi.OpFinish, result); err != nil {
+		_ = run.submit(abi.OpFinish, failed(err))
+	}
+}
+
+func invoke[In, Out any](run *Run, agent func(*Run, In) (Out, error)) (result abi.Result) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			debug.PrintStack()
+			result = failed(fmt.Errorf("panic: %v", cause))
+		}
+	}()
+	var in In
+	if len(run.Brief.Input) > 0 {
+		if err := abi.Decode(run.Brief.Input, &in); err != nil {
+			return failed(fmt.Errorf("the brief's input: %w", err))
+		}
+	} else if goal, wanted := any(&in).(*string); wanted {
+		*goal = run.Brief.Goal
+	}
+	out, err := agent(run, in)
+	switch {
+	case errors.Is(err, ErrNothingFound):
+		return abi.Result{Status: abi.Empty, Conclusion: err.Error()}
+	case err != nil:
+		return failed(err)
+	}
+	return resultOf(out)
+}
+
+func resultOf(out any) (result abi.Result) {
+	switch out := out.(type) {
+	case string:
+		return abi.Result{Conclusion: out}
+	case abi.Result:
+		return out
+	case *abi.Result:
+		return *cmp.Or(out, &result)
+	case fmt.Stringer:
+		result.Conclusion = out.String()
+	}
+	var err error
+	if result.Output, err = json.Marshal(out); err != nil {
+		return failed(fmt.Errorf("encode the output: %w", err))
+	}
+	return result
+}
+
+func failed(err error) abi.Result {
+	return abi.Result{Status: abi.Failed, Failure: abi.Failf(abi.AgentFailed, "%v", err)}
+}

@@ -1,0 +1,197 @@
+// Package sdktest runs an agent natively against a fake host, for unit tests
+// that need no Wasm build, model or files.
+//
+// The fake checks requests as the real host does, but enforces no budget and
+// verifies no evidence.
+package sdktest
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"runtime"
+	"slices"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/guests/sdk"
+)
+
+// A Host is a fake host. The zero value has no model, and denies every tool and agent.
+type Host struct {
+	// Model answers chat requests. Without one, a chat fails the run as model_error.
+	Model  func(abi.Chat) abi.Message
+	Tools  map[string]func(args json.RawMessage) (abi.ToolReply, error)
+	Agents map[string]func(abi.Task) abi.Result
+	// Answer answers a question. Without it, asking ends the run as needs_input.
+	Answer func(question string) string
+	// Budget is the reply to a budget request.
+	Budget abi.Limits
+
+	// Requests gains every well-formed request that an agent makes.
+	Requests []abi.Request
+}
+
+// Says returns a model that always gives the same answer.
+func Says(text string) func(abi.Chat) abi.Message {
+	return func(abi.Chat) abi.Message { return abi.Message{Content: text} }
+}
+
+// Run runs an agent to its end.
+func Run[In, Out any](host *Host, agent func(*sdk.Run, In) (Out, error), brief abi.Brief) abi.Result {
+	s := &session{Host: host, brief: brief}
+	done := make(chan struct{})
+	// The agent has a goroutine of its own, which the host ends where it would trap.
+	go func() {
+		defer close(done)
+		sdk.Serve(s.send, agent)
+	}()
+	<-done
+	s.result.OK = s.result.Status == abi.Done || s.result.Status == abi.Empty
+	return s.result
+}
+
+type session struct {
+	*Host
+	brief    abi.Brief
+	result   abi.Result
+	born     int
+	finished []abi.WaitReply
+}
+
+func (s *session) send(encoded []byte) []byte {
+	var reply abi.Reply[any]
+	if request, err := abi.ParseRequest(encoded); err != nil {
+		reply.Error = abi.Errorf(abi.BadRequest, "%v", err)
+	} else if value, err := s.answer(request); err != nil {
+		coded, _ := errors.AsType[*abi.Error](err)
+		reply.Error = cmp.Or(coded, abi.Errorf(abi.ToolFailed, "%v", err))
+	} else {
+		reply.OK = &value
+	}
+	encoded, err := json.Marshal(reply)
+	if err != nil {
+		s.end(abi.Failed, abi.Failf(abi.Trapped, "the fake's reply is not JSON: %v", err))
+	}
+	return encoded
+}
+
+func (s *session) end(status abi.Status, failure *abi.Failure) {
+	s.result.Status, s.result.Failure = status, failure
+	runtime.Goexit()
+}
+
+func (s *session) answer(request *abi.Request) (any, error) {
+	s.Requests = append(s.Requests, *request)
+	switch request.Op {
+	case abi.OpBrief:
+		return s.briefReply(), nil
+	case abi.OpChat:
+		return s.chat(request.Chat), nil
+	case abi.OpCount:
+		return abi.CountReply{Tokens: roughTokens(request.Chat)}, nil
+	case abi.OpBudget:
+		return s.Budget, nil
+	case abi.OpTool:
+		if tool := s.Tools[request.Name]; tool != nil {
+			return tool(request.Args)
+		}
+		return nil, abi.Errorf(abi.Denied, "this agent holds no grant for the tool %q", request.Name)
+	case abi.OpDelegate, abi.OpSpawn:
+		return s.delegate(request)
+	case abi.OpWait:
+		if len(s.finished) == 0 {
+			return nil, abi.Errorf(abi.NotFound, "there is no spawned child to wait for")
+		}
+		next := s.finished[0]
+		s.finished = s.finished[1:]
+		return next, nil
+	case abi.OpAsk:
+		return s.ask(request.Questions), nil
+	case abi.OpCheckpoint, abi.OpFinish:
+		s.accept(request)
+	}
+	return struct{}{}, nil
+}
+
+func (s *session) briefReply() abi.BriefReply {
+	reply := abi.BriefReply{Brief: s.brief}
+	for _, name := range slices.Sorted(maps.Keys(s.Tools)) {
+		reply.Tools = append(reply.Tools, abi.ToolDef{Name: name})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
+		reply.Agents = append(reply.Agents, abi.AgentDef{Name: name})
+	}
+	return reply
+}
+
+func (s *session) chat(chat abi.Chat) abi.ChatReply {
+	if s.Model == nil {
+		s.end(abi.Failed, abi.Failf(abi.ModelError, "the fake host has no Model"))
+	}
+	reply := abi.ChatReply{Message: s.Model(chat), FinishReason: abi.FinishStop, Model: "fake", PromptTokens: roughTokens(chat)}
+	if reply.Message.Role = abi.RoleAssistant; len(reply.Message.ToolCalls) > 0 {
+		reply.FinishReason = abi.FinishToolCalls
+	}
+	return reply
+}
+
+// roughTokens takes four bytes for a token.
+func roughTokens(chat abi.Chat) (tokens int64) {
+	for _, message := range chat.Messages {
+		tokens += int64(len(message.Content))/4 + 4
+	}
+	return tokens
+}
+
+func (s *session) delegate(request *abi.Request) (any, error) {
+	for _, task := range request.Tasks {
+		if s.Agents[task.Agent] == nil {
+			return nil, abi.Errorf(abi.Denied, "this agent holds no grant to delegate to %q", task.Agent)
+		}
+	}
+	var results []abi.Result
+	var handles []int
+	for _, task := range request.Tasks {
+		result := s.Agents[task.Agent](task)
+		result.Agent, result.Status = task.Agent, statusOf(result)
+		result.OK = result.Status == abi.Done || result.Status == abi.Empty
+		results, handles = append(results, result), append(handles, s.born)
+		if request.Op == abi.OpSpawn {
+			s.finished = append(s.finished, abi.WaitReply{Handle: s.born, Result: result})
+		}
+		s.born++
+	}
+	if request.Op == abi.OpSpawn {
+		return handles, nil
+	}
+	return results, nil
+}
+
+func (s *session) ask(questions []string) (answers []string) {
+	if s.Answer == nil {
+		s.result.Questions = questions
+		s.end(abi.NeedsInput, nil)
+	}
+	for _, question := range questions {
+		answers = append(answers, s.Answer(question))
+	}
+	return answers
+}
+
+func (s *session) accept(request *abi.Request) {
+	s.result = abi.Result{}
+	if err := abi.Decode(request.Result, &s.result); err != nil {
+		s.end(abi.Failed, abi.Failf(abi.InvalidResult, "%v", err))
+	}
+	if request.Op == abi.OpFinish {
+		s.end(statusOf(s.result), s.result.Failure)
+	}
+}
+
+func statusOf(result abi.Result) abi.Status {
+	if result.Failure != nil {
+		return abi.Failed
+	}
+	return cmp.Or(result.Status, abi.Done)
+}
