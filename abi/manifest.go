@@ -25,6 +25,11 @@ type Manifest struct {
 	Entries []Manifest `json:"entries,omitempty"`
 }
 
+// Def describes the agent to those that may delegate to it.
+func (m Manifest) Def() AgentDef {
+	return AgentDef{Name: m.Name, Description: m.Description, InputSchema: m.InputSchema}
+}
+
 // AppendTo returns a copy of a module that has no manifest yet, with m in it.
 func (m Manifest) AppendTo(module []byte) ([]byte, error) {
 	body, err := json.Marshal(m)

@@ -5,7 +5,8 @@ import "github.com/airlock/airlock/abi"
 // An Event is a step of one instance. An instance's events come in order, from
 // Started to Finished, and those of its children lie between the two.
 //
-// Text and Result may come from a guest or a model: show them as plain text.
+// What it points to is only to be read. Its texts may come from a guest or a
+// model, so show them as plain text.
 type Event struct {
 	Kind EventKind `json:"kind"`
 	Run  string    `json:"run"`
@@ -14,10 +15,11 @@ type Event struct {
 	Agent string `json:"agent"`
 	Text  string `json:"text,omitempty"`
 
+	Brief  *abi.Brief  `json:"brief,omitempty"`  // Started
 	Limits abi.Limits  `json:"limits,omitzero"`  // Started
 	Charge abi.Usage   `json:"charge,omitzero"`  // ModelCalled
 	Error  *abi.Error  `json:"error,omitempty"`  // ToolCalled, if refused or failed
-	Result *abi.Result `json:"result,omitempty"` // Finished, and only to be read
+	Result *abi.Result `json:"result,omitempty"` // Finished
 }
 
 // EventKind says what happened, and what an event's Text is. Later releases may add kinds.
@@ -25,7 +27,7 @@ type EventKind string
 
 // The kinds of event.
 const (
-	Started     EventKind = "started"      // the goal
+	Started     EventKind = "started"
 	ModelCalled EventKind = "model_called" // the model's name, once for each attempt
 	Retrying    EventKind = "retrying"     // why the last attempt failed
 	ToolCalled  EventKind = "tool_called"  // the tool's name
@@ -37,9 +39,6 @@ const (
 func (g *gate) emit(event Event) {
 	if receive := g.runtime.options.Events; receive != nil {
 		event.Run, event.Path, event.Agent = g.spec.Run, g.spec.Path, g.spec.Agent.Manifest.Name
-		if event.Kind == Started {
-			event.Limits = g.limits
-		}
 		receive(event)
 	}
 }

@@ -88,7 +88,7 @@ func (r *Runtime) Launch(ctx context.Context, spec Spec) (Report, error) {
 func (g *gate) run(module *engine.Module) Report {
 	options := &g.runtime.options
 	started := time.Now()
-	g.emit(Event{Kind: Started, Text: g.spec.Brief.Goal})
+	g.emit(Event{Kind: Started, Brief: &g.spec.Brief, Limits: g.limits})
 
 	var exit engine.Exit
 	if exit.Err = g.admit(module, started); exit.Err == nil {

@@ -9,16 +9,15 @@ import (
 	"github.com/airlock/airlock/host"
 )
 
-const (
-	maxManifest = 256 << 10
-	// unnamed is the name of a module that has no manifest.
-	unnamed = "agent"
-)
+// Unnamed is the name that [Runtime.Load] gives an agent without a manifest.
+const Unnamed = "agent"
+
+const maxManifest = 256 << 10
 
 func readManifest(sections [][]byte) (manifest abi.Manifest, err error) {
 	switch {
 	case len(sections) == 0:
-		return abi.Manifest{Name: unnamed}, nil
+		return abi.Manifest{Name: Unnamed}, nil
 	case len(sections) > 1:
 		err = errors.New("the module has more than one")
 	case len(sections[0]) > maxManifest:

@@ -16,7 +16,7 @@ import (
 )
 
 // Options configure a [Runtime]. Every field may be left at zero.
-// docs/limits.md has the default of each bound.
+// [Defaults] has the default of each bound.
 type Options struct {
 	// Model serves chat requests. Without one, the offline model does: it ranks
 	// sentences, and is no language model.
@@ -68,13 +68,18 @@ type Options struct {
 	Compiles int
 }
 
-// DefaultLimits returns the limits that hold where none are set. There is no
-// default cost limit, and setting one removes the default token limit.
-func DefaultLimits() abi.Limits {
-	return abi.Limits{
-		Window: 128_000, Tokens: 5_000_000, Fuel: 2_000_000_000_000,
-		ModelCalls: 5_000, ToolCalls: 10_000, Children: 1_000, Depth: 4, Parallel: 16,
-		Memory: 256 << 20, Timeout: 30 * time.Minute,
+// Defaults returns the limits and bounds that hold where none are set. There
+// is no default cost limit, and setting one removes the default token limit.
+func Defaults() Options {
+	return Options{
+		Limits: abi.Limits{
+			Window: 128_000, Tokens: 5_000_000, Fuel: 2_000_000_000_000,
+			ModelCalls: 5_000, ToolCalls: 10_000, Children: 1_000, Depth: 4, Parallel: 16,
+			Memory: 256 << 20, Timeout: 30 * time.Minute,
+		},
+		Pool: 8 << 30, Stack: 16 << 20,
+		MaxModule: 32 << 20, MaxBrief: 1 << 20, MaxRequest: 4 << 20, MaxResult: 256 << 10,
+		MaxComplexity: 750_000, InitFuel: 1_000_000_000, Compiles: 2,
 	}
 }
 
@@ -82,7 +87,7 @@ func DefaultLimits() abi.Limits {
 const maxMemory = 1<<32 - 1<<16
 
 func withDefaults(limits abi.Limits) abi.Limits {
-	defaults := DefaultLimits()
+	defaults := Defaults().Limits
 	if limits.Cost != 0 {
 		defaults.Tokens = 0
 	}
@@ -109,15 +114,16 @@ func (o Options) completed() (Options, error) {
 	if o.Ledger == nil {
 		o.Ledger = ledger.NewMemory()
 	}
-	o.Pool = cmp.Or(o.Pool, 8<<30)
-	o.Stack = cmp.Or(o.Stack, 16<<20)
-	o.MaxModule = cmp.Or(o.MaxModule, 32<<20)
-	o.MaxBrief = cmp.Or(o.MaxBrief, 1<<20)
-	o.MaxRequest = cmp.Or(o.MaxRequest, 4<<20)
-	o.MaxResult = cmp.Or(o.MaxResult, 256<<10)
-	o.MaxComplexity = cmp.Or(o.MaxComplexity, 750_000)
-	o.InitFuel = cmp.Or(o.InitFuel, 1_000_000_000)
-	o.Compiles = cmp.Or(o.Compiles, 2)
+	defaults := Defaults()
+	o.Pool = cmp.Or(o.Pool, defaults.Pool)
+	o.Stack = cmp.Or(o.Stack, defaults.Stack)
+	o.MaxModule = cmp.Or(o.MaxModule, defaults.MaxModule)
+	o.MaxBrief = cmp.Or(o.MaxBrief, defaults.MaxBrief)
+	o.MaxRequest = cmp.Or(o.MaxRequest, defaults.MaxRequest)
+	o.MaxResult = cmp.Or(o.MaxResult, defaults.MaxResult)
+	o.MaxComplexity = cmp.Or(o.MaxComplexity, defaults.MaxComplexity)
+	o.InitFuel = cmp.Or(o.InitFuel, defaults.InitFuel)
+	o.Compiles = cmp.Or(o.Compiles, defaults.Compiles)
 	return o, checkLimits(o.Limits)
 }
 

@@ -80,9 +80,6 @@ func (g *gate) reachableAgents(x *exchange) ([]abi.AgentDef, error) {
 	}
 	// Later entries replace earlier ones, in the reverse of resolve's order.
 	known := map[string]abi.AgentDef{}
-	add := func(m abi.Manifest) {
-		known[m.Name] = abi.AgentDef{Name: m.Name, Description: m.Description, InputSchema: m.InputSchema}
-	}
 	if r.options.Resolver != nil {
 		listed, err := r.options.Resolver.List(g.ctx, g.spec.Tenant)
 		if err != nil {
@@ -94,11 +91,11 @@ func (g *gate) reachableAgents(x *exchange) ([]abi.AgentDef, error) {
 	}
 	r.mu.Lock()
 	for _, agent := range r.registered {
-		add(agent.Manifest)
+		known[agent.Manifest.Name] = agent.Manifest.Def()
 	}
 	r.mu.Unlock()
 	for _, manifest := range append([]abi.Manifest{g.spec.Agent.Manifest}, g.spec.Agent.Manifest.Entries...) {
-		add(manifest)
+		known[manifest.Name] = manifest.Def()
 	}
 	if err := x.burn(int64(len(known)) * (grantFuel(g.use) + 1000)); err != nil {
 		return nil, err

@@ -19,8 +19,12 @@ import (
 	"github.com/airlock/airlock/runtime/internal/pool"
 )
 
-// ErrClosed is returned by a runtime after [Runtime.Close].
-var ErrClosed = engine.ErrClosed
+var (
+	// ErrClosed is returned by a runtime after [Runtime.Close].
+	ErrClosed = engine.ErrClosed
+	// ErrCache is returned by [New] if the cache's folder cannot be made, or is not private.
+	ErrCache = engine.ErrCache
+)
 
 // A Runtime loads and runs agents. It is safe for concurrent use.
 type Runtime struct {

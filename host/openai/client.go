@@ -16,6 +16,7 @@ const (
 
 func newClient(custom *http.Client) *http.Client {
 	client := http.Client{Transport: &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,

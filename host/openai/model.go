@@ -2,7 +2,7 @@
 // imitate it, such as llama.cpp, vLLM, Ollama, DeepSeek and Gemini.
 //
 // Start with [New]. docs/models.md lists how servers differ and what is done
-// about it. The package reads no environment variables.
+// about it. It reads no environment variables but those of a proxy.
 package openai
 
 import (
@@ -34,7 +34,7 @@ type Options struct {
 	BaseURL string
 	// APIKey is sent as a bearer token. Local servers need none.
 	APIKey string
-	// HTTPClient is the place for a proxy or a private certificate authority.
+	// HTTPClient is the place for a private certificate authority.
 	// It is copied, and its redirect policy is replaced.
 	HTTPClient *http.Client
 	// CapField fixes the field that carries the output cap: "max_tokens" or

@@ -32,6 +32,8 @@ type globData struct {
 type listedFile struct {
 	Path string `json:"path"`
 	Size int64  `json:"size"`
+	// Target is the real path of a link, which a grant has to cover as well.
+	Target string `json:"target,omitempty"`
 }
 
 type skippedPath struct {
@@ -113,7 +115,11 @@ func (d *globData) add(p *page, found finding) bool {
 		if !p.add(name.display() + "\n") {
 			return false
 		}
-		d.Files = append(d.Files, listedFile{name.String(), found.file.info.Size()})
+		listed := listedFile{Path: name.String(), Size: found.file.info.Size()}
+		if target := found.file.real.String(); target != listed.Path {
+			listed.Target = target
+		}
+		d.Files = append(d.Files, listed)
 		return true
 	}
 	if !p.add(fmt.Sprintf("[Skipped %s: %s]\n", name.display(), found.skipped.kind)) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,9 @@ import (
 
 	"github.com/tetratelabs/wazero"
 )
+
+// ErrCache is returned for a cache folder that cannot be made, or is not private.
+var ErrCache = errors.New("the compilation cache cannot be used")
 
 // maxCached is the number of modules whose code stays on disk.
 const maxCached = 64
@@ -24,7 +28,7 @@ func openCache(dir string) (*cache, error) {
 		return nil, nil
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("make the compilation cache: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrCache, err)
 	}
 	real, err := filepath.EvalSymlinks(dir)
 	if err == nil {
@@ -34,7 +38,7 @@ func openCache(dir string) (*cache, error) {
 		err = checkPrivate(real)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the compilation cache holds native code, and must be private: %w", err)
+		return nil, fmt.Errorf("%w: it holds native code, and %w", ErrCache, err)
 	}
 	return &cache{real}, nil
 }

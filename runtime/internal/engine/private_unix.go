@@ -17,7 +17,7 @@ func checkPrivate(dir string) error {
 		return fmt.Errorf("%s belongs to another user", dir)
 	}
 	if info.Mode().Perm()&0o022 != 0 {
-		return fmt.Errorf("others can write to %s: remove it, and it will be made anew", dir)
+		return fmt.Errorf("others can write to %s (remove it, and it is made anew)", dir)
 	}
 	return nil
 }

@@ -1,0 +1,149 @@
+package display
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
+)
+
+const (
+	labelWidth = 60
+	noteWidth  = 300
+	// maxNotes bounds what one agent can make a log grow by.
+	maxNotes = 200
+)
+
+// Progress shows a run as it goes: as a live tree on a terminal, and as plain lines elsewhere.
+type Progress struct {
+	mu     sync.Mutex
+	w      io.Writer
+	agents map[string]*agent
+	root   *agent
+	screen *screen // nil off a terminal
+}
+
+type agent struct {
+	parent      *agent
+	children    []*agent
+	name, label string
+	limits      abi.Limits
+	// tokens includes the descendants'. peak is the agent's largest call.
+	tokens, peak int64
+	notes        int
+	// outcome is empty while the agent runs.
+	outcome string
+	status  abi.Status
+}
+
+// NewProgress starts to show progress on w.
+func NewProgress(w io.Writer) *Progress {
+	p := &Progress{w: w, agents: map[string]*agent{}}
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableEscapes(file) {
+		p.screen = newScreen(file, p)
+	}
+	return p
+}
+
+// Close leaves the last state on the screen.
+func (p *Progress) Close() {
+	if p.screen != nil {
+		p.screen.close()
+	}
+}
+
+// Show takes in one event.
+func (p *Progress) Show(event runtime.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if event.Kind == runtime.Started {
+		p.start(event)
+		return
+	}
+	a := p.agents[event.Path]
+	switch event.Kind {
+	case runtime.ModelCalled:
+		a.peak = max(a.peak, event.Charge.TotalTokens)
+		for payer := a; payer != nil; payer = payer.parent {
+			payer.tokens += event.Charge.TotalTokens
+		}
+	case runtime.Retrying:
+		p.note(event, "trying again after: "+event.Text)
+	case runtime.ToolCalled:
+		if event.Error != nil && event.Error.Code == abi.Denied {
+			p.note(event, event.Error.Error())
+		}
+	case runtime.Logged:
+		p.note(event, event.Text)
+	case runtime.Printed:
+		for text := range strings.Lines(event.Text) {
+			p.note(event, "| "+text)
+		}
+	case runtime.Finished:
+		p.finish(event)
+	}
+}
+
+func (p *Progress) start(event runtime.Event) {
+	a := &agent{name: clip(event.Agent, 24), label: label(event.Brief), limits: event.Limits}
+	if dot := strings.LastIndex(event.Path, "."); dot < 0 {
+		p.root = a
+	} else {
+		a.parent = p.agents[event.Path[:dot]]
+		a.parent.children = append(a.parent.children, a)
+	}
+	p.agents[event.Path] = a
+	if p.screen == nil && a.parent == nil {
+		p.print(event, "started: "+a.label)
+	}
+}
+
+func (p *Progress) finish(event runtime.Event) {
+	a, result := p.agents[event.Path], event.Result
+	if a.status, a.outcome = result.Status, string(result.Status); result.Failure != nil {
+		a.outcome = string(result.Failure.Reason)
+	}
+	if p.screen == nil && a.parent != nil {
+		p.print(event, fmt.Sprintf("%s, %s: %s", a.outcome, counted(a.tokens, "token", "tokens"), a.label))
+	}
+	delete(p.agents, event.Path)
+}
+
+func (p *Progress) note(event runtime.Event, text string) {
+	a := p.agents[event.Path]
+	if a.notes++; a.notes < maxNotes {
+		p.print(event, clip(text, noteWidth))
+	} else if a.notes == maxNotes {
+		p.print(event, "further messages are not shown")
+	}
+}
+
+func (p *Progress) print(event runtime.Event, text string) {
+	text = fmt.Sprintf("[%s %s] %s\n", event.Path, p.agents[event.Path].name, text)
+	if p.screen != nil {
+		p.screen.above.WriteString(text)
+	} else {
+		_, _ = io.WriteString(p.w, text)
+	}
+}
+
+// label tells siblings apart, which mostly share a goal and differ in a file.
+func label(brief *abi.Brief) string {
+	var input struct{ Path string }
+	switch {
+	case json.Unmarshal(brief.Input, &input) == nil && input.Path != "":
+		return clip(input.Path, labelWidth)
+	case brief.Goal == "":
+		return clip(string(brief.Input), labelWidth)
+	case len(brief.Resources) == 1:
+		return clip(brief.Resources[0].Name+": "+brief.Goal, labelWidth)
+	}
+	return clip(brief.Goal, labelWidth)
+}

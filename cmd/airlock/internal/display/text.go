@@ -1,0 +1,66 @@
+// Package display writes results and progress for people. Everything that it
+// prints may come from a guest, a model or a file's name, so it all passes
+// through [Clean].
+package display
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
+)
+
+// Clean spells out whatever a terminal would obey or reorder, other than newlines and tabs.
+func Clean(text string) string {
+	var clean strings.Builder
+	for at, r := range text {
+		switch {
+		case r == '\r' && strings.HasPrefix(text[at:], "\r\n"):
+		case r != '\n' && r != '\t' && isActive(r):
+			clean.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		default:
+			clean.WriteRune(r) // an invalid byte becomes U+FFFD
+		}
+	}
+	return clean.String()
+}
+
+func isActive(r rune) bool {
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029'
+}
+
+// line makes one clean line of a text.
+func line(text string) string { return Clean(strings.Join(strings.Fields(text), " ")) }
+
+// clip makes one clean line that is at most width columns wide.
+func clip(text string, width int) string {
+	if most := 8 * utf8.UTFMax * width; len(text) > most {
+		text = strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return runewidth.Truncate(line(text), width, "…")
+}
+
+// Notice writes a message of the command line's own.
+func Notice(w io.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintln(w, "airlock:", Clean(fmt.Sprintf(format, args...)))
+}
+
+// Number groups digits in threes.
+func Number(n int64) string {
+	digits := strconv.FormatInt(max(n, 0), 10)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+func counted(n int64, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return Number(n) + " " + many
+}

@@ -1,0 +1,53 @@
+// Airlock runs agents in a WebAssembly sandbox, under budgets they cannot escape.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/airlock/airlock/cmd/airlock/internal/display"
+)
+
+// An exitCode is the error of a command that has already said all there is to say.
+type exitCode int
+
+const (
+	exitFailed     exitCode = 1
+	exitUsage      exitCode = 2
+	exitNeedsInput exitCode = 3
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// After the first signal a second one has its usual effect.
+	context.AfterFunc(ctx, stop)
+	err := newRootCommand().ExecuteContext(ctx)
+	code, explained := errors.AsType[exitCode](err)
+	if err != nil && !explained {
+		display.Notice(os.Stderr, "%v", err)
+		code = exitUsage
+	}
+	os.Exit(int(code))
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "airlock",
+		Short:         "Run agents in a WebAssembly sandbox, under budgets they cannot escape",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see '%s --help')", err, command.CommandPath())
+	})
+	root.AddCommand(newRunCommand())
+	return root
+}
