@@ -27,7 +27,9 @@ var meterFuncs = map[string]hostFunc{
 		in.must(in.allowGrowth(int64(uint32(stack[0])) * wasm.PageSize))
 	}},
 	meter.GrowTableImport: {params: "i", results: "i", call: func(in *Instance, stack []uint64) {
-		bytes := int64(uint32(stack[0])) * tableEntryBytes
+		// wazero grows a table by copying it, and the old copies wait for the collector.
+		const copies = 8
+		bytes := int64(uint32(stack[0])) * tableEntryBytes * copies
 		in.must(in.allowGrowth(bytes))
 		in.tableBytes += bytes
 	}},
