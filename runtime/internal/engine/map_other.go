@@ -13,4 +13,6 @@ func imageFile() (*os.File, error) { return nil, errors.ErrUnsupported }
 
 func mapMemory(*image, int) ([]byte, error) { return nil, errors.ErrUnsupported }
 
+func mapReadOnly(*os.File, int) ([]byte, error) { return nil, errors.ErrUnsupported }
+
 func unmapMemory([]byte) {}

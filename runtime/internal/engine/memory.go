@@ -1,49 +1,6 @@
 package engine
 
-import (
-	"bytes"
-	"os"
-	"slices"
-)
-
-// An image is a snapshot's memory: in a file that instances map, or else in
-// bytes that they copy.
-type image struct {
-	size  int
-	file  *os.File
-	bytes []byte
-}
-
-func newImage(memory []byte, mustCopy bool) *image {
-	if !mustCopy && len(memory) > 0 {
-		if file, err := imageFile(); err == nil {
-			if writeSparse(file, memory) == nil {
-				return &image{size: len(memory), file: file}
-			}
-			_ = file.Close()
-		}
-	}
-	return &image{size: len(memory), bytes: slices.Clone(memory)}
-}
-
-// writeSparse leaves holes for runs of zeros, which are most of a new heap.
-func writeSparse(file *os.File, memory []byte) error {
-	zeros := make([]byte, 16<<10)
-	for at := 0; at < len(memory); at += len(zeros) {
-		if piece := memory[at : at+len(zeros)]; !bytes.Equal(piece, zeros) {
-			if _, err := file.WriteAt(piece, int64(at)); err != nil {
-				return err
-			}
-		}
-	}
-	return file.Truncate(int64(len(memory)))
-}
-
-func (i *image) close() {
-	if i.file != nil {
-		_ = i.file.Close()
-	}
-}
+import "slices"
 
 // linearMemory is an instance's memory, as wazero's allocator interface wants
 // it. Limits are checked before wazero calls, in allowGrowth.
@@ -52,6 +9,7 @@ type linearMemory struct {
 	bytes []byte
 	// mapping is nil where bytes is on Go's heap.
 	mapping []byte
+	from    *image
 }
 
 // newMemory starts from an image, or from zeros if that is nil.
@@ -60,14 +18,16 @@ func newMemory(from *image, limit int64, mustCopy bool) (*linearMemory, error) {
 		from = &image{}
 	}
 	if !canMap || mustCopy {
-		return &linearMemory{bytes: append(make([]byte, 0, from.size), from.bytes...)[:0]}, nil
+		return &linearMemory{bytes: slices.Clip(slices.Clone(from.bytes))[:0]}, nil
 	}
-	mapping, err := mapMemory(from, int(limit))
-	if err != nil {
-		return nil, err
+	mapping := from.takeSpare(int(limit))
+	if mapping == nil {
+		var err error
+		if mapping, err = mapMemory(from, int(limit)); err != nil {
+			return nil, err
+		}
 	}
-	copy(mapping, from.bytes)
-	return &linearMemory{bytes: mapping[:0], mapping: mapping}, nil
+	return &linearMemory{bytes: mapping[:0], mapping: mapping, from: from}, nil
 }
 
 func (m *linearMemory) Reallocate(size uint64) []byte {
@@ -85,7 +45,7 @@ func (m *linearMemory) Reallocate(size uint64) []byte {
 func (*linearMemory) Free() {}
 
 func (m *linearMemory) release() {
-	if m.mapping != nil {
+	if m.mapping != nil && !m.from.keepSpare(m.mapping, len(m.bytes)) {
 		unmapMemory(m.mapping)
 	}
 	*m = linearMemory{}

@@ -63,7 +63,7 @@ func (in *Instance) initialize() error {
 
 func (in *Instance) restore(s *snapshot) {
 	// The pages are there already: this only tells wazero.
-	in.guest.Memory().Grow(uint32((s.image.size - len(in.memory.bytes)) / wasm.PageSize))
+	in.guest.Memory().Grow(uint32((len(s.image.bytes) - len(in.memory.bytes)) / wasm.PageSize))
 	for i, export := range in.module.globals {
 		in.global(export).Set(s.globals[i])
 	}

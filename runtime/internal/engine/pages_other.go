@@ -1,0 +1,5 @@
+//go:build !linux
+
+package engine
+
+func privatePages([]byte) (offsets []int, known bool) { return nil, false }
