@@ -44,14 +44,17 @@ func run() {
 		var action string
 		if json.Unmarshal(step, &action) != nil {
 			replies = append(replies, send(step))
+		} else if outcome := act(action); outcome != nil {
+			replies = append(replies, map[string]any{"ok": outcome})
 		} else {
-			replies = append(replies, map[string]any{"ok": act(action)})
+			replies = append(replies, send([]byte(action)))
 		}
 	}
 	finish, _ := json.Marshal(map[string]any{"op": "finish", "result": map[string]any{"conclusion": "done", "output": replies}})
 	send(finish)
 }
 
+// act returns nil for a text that is no action.
 func act(action string) any {
 	switch action {
 	case "spin":
@@ -87,8 +90,7 @@ func act(action string) any {
 		var value any
 		return json.Unmarshal([]byte(strings.Repeat("[", 1000)+strings.Repeat("]", 1000)), &value) == nil
 	}
-	// Anything else goes to the host as it is.
-	return send([]byte(action))
+	return nil
 }
 
 func main() {}

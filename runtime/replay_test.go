@@ -1,0 +1,140 @@
+package runtime_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"reflect"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/internal/guesttest"
+	"github.com/airlock/airlock/runtime/journal"
+)
+
+// tampered changes what a journal reads back.
+type tampered struct {
+	journal.Journal
+	change func(root *journal.Instance)
+}
+
+func (j *tampered) Read(ctx context.Context, run string) ([]journal.Instance, error) {
+	instances, err := j.Journal.Read(ctx, run)
+	if err == nil && j.change != nil {
+		j.change(&instances[0])
+	}
+	return instances, err
+}
+
+func TestReplay(t *testing.T) {
+	var cancel atomic.Pointer[context.CancelFunc]
+	work := newTool("work", func(_ context.Context, call host.Call) (host.Output, error) {
+		time.Sleep(3 * time.Millisecond)
+		return host.Output{ToolReply: abi.ToolReply{Text: time.Now().String()}}, call.Meter(123_456)
+	})
+	stop := host.Func("stop", "", func(_ context.Context, in struct{ AfterMs time.Duration }) (string, error) {
+		if in.AfterMs == 0 {
+			(*cancel.Load())()
+		}
+		time.AfterFunc(in.AfterMs*time.Millisecond, *cancel.Load())
+		return "", nil
+	})
+	record := journal.NewMemory(64 << 20)
+	r := newRig(t, runtime.Options{Journal: record, Tools: []host.Tool{work, stop}})
+	// The replaying runtime has no tools, and a server that must stay unused.
+	model, server := serve(t, "gpt-4", nil)
+	readBack := &tampered{Journal: record}
+	player := newRig(t, runtime.Options{Journal: readBack, Model: model})
+
+	all, busy := []string{"*"}, []any{"clock", "random", useTool("work", "{}"), "clock", chat("It is late.\n\nQuestion: Is it late?"), "{"}
+	tree := []any{spawn(task(all, busy...), task(all, delegate(task(all, busy...))), task(nil, "panic")), wait, wait, "clock", wait}
+	for _, c := range []struct {
+		name   string
+		limits abi.Limits
+		steps  []any
+		reason abi.Reason
+	}{
+		{"clock, randomness, tool and model", abi.Limits{}, busy, ""},
+		{"a parallel tree", abi.Limits{}, tree, ""},
+		{"orphans", abi.Limits{}, []any{spawn(task(nil, "spin"), task(nil, "spin")), useTool("work", "{}")}, ""},
+		{"siblings that race for fuel", abi.Limits{Fuel: 2e8}, []any{delegate(task(nil, "spin"), task(nil, "spin"))}, ""},
+		{"a trap", abi.Limits{}, []any{"random", "panic"}, abi.Trapped},
+		{"out of memory", abi.Limits{Memory: 16 << 20}, []any{"hoard"}, abi.MemoryExceeded},
+		{"out of fuel", abi.Limits{Fuel: 2e7}, []any{"spin"}, abi.FuelExhausted},
+		{"out of fuel in a tool", abi.Limits{Fuel: 900_000}, []any{useTool("work", "{}")}, abi.FuelExhausted},
+		{"out of tokens", abi.Limits{Tokens: 5}, []any{chat("Hello")}, abi.TokensExceeded},
+		{"a deadline", abi.Limits{Timeout: 30 * time.Millisecond}, []any{delegate(task(nil, "spin"))}, abi.DeadlineExceeded},
+		{"no time at all", abi.Limits{Timeout: abi.None}, nil, abi.DeadlineExceeded},
+		{"a cancel in a tool", abi.Limits{}, []any{useTool("stop", `{"AfterMs":0}`), "spin"}, abi.Cancelled},
+		{"a cancel in guest code", abi.Limits{}, []any{useTool("stop", `{"AfterMs":20}`), "spin"}, abi.Cancelled},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			ctx, cancelRun := context.WithCancel(t.Context())
+			defer cancelRun()
+			cancel.Store(&cancelRun)
+			result := r.runAgent(ctx, r.puppet, within(c.limits, "*"), c.steps...)
+			if result.OK != (c.reason == "") || !result.OK && result.Failure.Reason != c.reason {
+				t.Fatalf("the run ended with %v, want %q", result.Failure, c.reason)
+			}
+			if replayed, err := player.Replay(t.Context(), result.RunID); err != nil || !reflect.DeepEqual(replayed, result) {
+				t.Errorf("the replay gave %v and\n%+v, want\n%+v", err, replayed, result)
+			}
+		})
+	}
+	if len(server.Requests()) > 0 {
+		t.Error("a replay called the model")
+	}
+
+	t.Run("the first difference is named", func(t *testing.T) {
+		run := r.run(allow("*"), busy...).RunID
+		for changed, change := range map[string]func(*journal.Instance){
+			"a reply": func(root *journal.Instance) {
+				root.Frames[2].Outcome.Reply = bytes.Replace(root.Frames[2].Outcome.Reply, []byte("late"), []byte("soon"), 1)
+			},
+			"the clock":    func(root *journal.Instance) { root.Frames[1].Outcome.Elapsed += time.Second },
+			"the fuel":     func(root *journal.Instance) { root.Frames[1].Outcome.Fuel++ },
+			"the requests": func(root *journal.Instance) { root.Frames = append(root.Frames, root.Frames[0]) },
+		} {
+			readBack.change = change
+			_, err := player.Replay(t.Context(), run)
+			if divergence, ok := errors.AsType[*runtime.Divergence](err); !ok || divergence.Path != "0" || divergence.Seq < 2 {
+				t.Errorf("after a change to %s: %v", changed, err)
+			}
+		}
+		readBack.change = func(root *journal.Instance) { root.Start.Meter++ }
+		if _, err := player.Replay(t.Context(), run); err == nil || !strings.Contains(err.Error(), "fuel schedule") {
+			t.Errorf("under another meter: %v", err)
+		}
+		readBack.change = nil
+	})
+	t.Run("every overrun that loads replays", func(t *testing.T) {
+		for _, overrun := range guesttest.Overruns(t) {
+			if strings.Contains(overrun.Name, "init") || strings.Contains(overrun.Name, "start") {
+				continue
+			}
+			if agent, err := r.Load(t.Context(), overrun.Module); err == nil {
+				result := r.runAgent(t.Context(), agent, within(abi.Limits{Fuel: 2e7, Memory: 64 << 20}))
+				if _, err := r.Replay(t.Context(), result.RunID); err != nil {
+					t.Errorf("%s: %v", overrun.Name, err)
+				}
+			}
+		}
+	})
+}
+
+func TestARunStopsBeforeAnEffectThatItCannotRecord(t *testing.T) {
+	calls := 0
+	effect := host.Func("effect", "", func(context.Context, struct{ Text string }) (string, error) { calls++; return "", nil })
+	record := journal.NewMemory(100 << 10)
+	r := newRig(t, runtime.Options{Journal: record, Tools: []host.Tool{effect}})
+	// The text is recorded in the spec and in the brief's reply, and then there is no room for it.
+	result := r.run(allow("effect"), useTool("effect", `{"Text":"`+strings.Repeat("x", 40<<10)+`"}`))
+	if wantFailure(t, result, abi.Cancelled, "", "the journal is full"); calls > 0 {
+		t.Error("the tool ran")
+	}
+}
