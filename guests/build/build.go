@@ -44,12 +44,18 @@ func Go(ctx context.Context, pkg string) ([]byte, error) {
 
 func goTool(ctx context.Context, args ...string) (string, error) {
 	command := exec.CommandContext(ctx, "go", args...)
-	command.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOFLAGS=")
+	// The last three would make the bytes depend on the caller's shell.
+	command.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOFLAGS=", "GOEXPERIMENT=", "GOWASM=")
 	var complaints bytes.Buffer
 	command.Stderr = &complaints
 	output, err := command.Output()
-	if err != nil {
-		return "", fmt.Errorf("go %s: %w\n%s", args[0], err, complaints.Bytes())
+	switch {
+	case ctx.Err() != nil:
+		return "", fmt.Errorf("go %s: %w", args[0], context.Cause(ctx))
+	case errors.Is(err, exec.ErrNotFound):
+		return "", fmt.Errorf("building a Go agent needs the Go toolchain: %w", err)
+	case err != nil:
+		return "", fmt.Errorf("go %s %s: %w\n%s", args[0], args[len(args)-1], err, bytes.TrimSpace(complaints.Bytes()))
 	}
 	return string(bytes.TrimSpace(output)), nil
 }

@@ -19,6 +19,7 @@ type Run struct {
 	abi.BriefReply
 	send     func([]byte) []byte
 	evidence []abi.Evidence
+	partial  abi.Result
 }
 
 // Prompt asks the model one question under instructions, and returns its text.
@@ -102,8 +103,22 @@ func (r *Run) Logf(format string, args ...any) {
 	_, _ = request[struct{}](r, abi.Request{Op: abi.OpLog, Text: fmt.Sprintf(format, args...)})
 }
 
-// Checkpoint sets the partial result to return if the run later fails.
-func (r *Run) Checkpoint(result abi.Result) error { return r.submit(abi.OpCheckpoint, result) }
+// Checkpoint sets the partial result to return if the run later fails, whether
+// by an overrun, an error or a panic.
+func (r *Run) Checkpoint(result abi.Result) error {
+	err := r.submit(abi.OpCheckpoint, result)
+	if err == nil {
+		r.partial = result
+	}
+	return err
+}
+
+// failed keeps the last checkpoint, which a finish request would otherwise replace.
+func (r *Run) failed(err error) abi.Result {
+	result := r.partial
+	result.Status, result.Failure = abi.Failed, abi.Failf(abi.AgentFailed, "%v", err)
+	return result
+}
 
 // content is the part of a result that is the guest's to give.
 type content struct {

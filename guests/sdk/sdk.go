@@ -72,10 +72,10 @@ func serve(send func([]byte) []byte, agent func(*Run) abi.Result) {
 	if run.BriefReply, err = request[abi.BriefReply](run, abi.Request{Op: abi.OpBrief}); err == nil {
 		result = agent(run)
 	} else {
-		result = failed(err)
+		result = run.failed(err)
 	}
 	if err := run.submit(abi.OpFinish, result); err != nil {
-		_ = run.submit(abi.OpFinish, failed(err))
+		_ = run.submit(abi.OpFinish, run.failed(err))
 	}
 }
 
@@ -83,13 +83,13 @@ func invoke[In, Out any](run *Run, agent func(*Run, In) (Out, error)) (result ab
 	defer func() {
 		if cause := recover(); cause != nil {
 			debug.PrintStack()
-			result = failed(fmt.Errorf("panic: %v", cause))
+			result = run.failed(fmt.Errorf("panic: %v", cause))
 		}
 	}()
 	var in In
 	if len(run.Brief.Input) > 0 {
 		if err := abi.Decode(run.Brief.Input, &in); err != nil {
-			return failed(fmt.Errorf("the brief's input: %w", err))
+			return run.failed(fmt.Errorf("the brief's input: %w", err))
 		}
 	} else if goal, wanted := any(&in).(*string); wanted {
 		*goal = run.Brief.Goal
@@ -99,29 +99,25 @@ func invoke[In, Out any](run *Run, agent func(*Run, In) (Out, error)) (result ab
 	case errors.Is(err, ErrNothingFound):
 		return abi.Result{Status: abi.Empty, Conclusion: err.Error()}
 	case err != nil:
-		return failed(err)
+		return run.failed(err)
 	}
-	return resultOf(out)
-}
-
-func resultOf(out any) (result abi.Result) {
-	switch out := out.(type) {
-	case string:
-		return abi.Result{Conclusion: out}
-	case abi.Result:
-		return out
-	case *abi.Result:
-		return *cmp.Or(out, &result)
-	case fmt.Stringer:
-		result.Conclusion = out.String()
-	}
-	var err error
-	if result.Output, err = json.Marshal(out); err != nil {
-		return failed(fmt.Errorf("encode the output: %w", err))
+	if result, err = resultOf(out); err != nil {
+		return run.failed(fmt.Errorf("encode the output: %w", err))
 	}
 	return result
 }
 
-func failed(err error) abi.Result {
-	return abi.Result{Status: abi.Failed, Failure: abi.Failf(abi.AgentFailed, "%v", err)}
+func resultOf(out any) (result abi.Result, err error) {
+	switch out := out.(type) {
+	case string:
+		return abi.Result{Conclusion: out}, nil
+	case abi.Result:
+		return out, nil
+	case *abi.Result:
+		return *cmp.Or(out, &result), nil
+	case fmt.Stringer:
+		result.Conclusion = out.String()
+	}
+	result.Output, err = encode(out)
+	return result, err
 }

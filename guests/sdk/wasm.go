@@ -29,7 +29,7 @@ func serveEntry(run *Run) abi.Result {
 	if agent := entries[run.Entry]; agent != nil {
 		return agent(run)
 	}
-	return failed(fmt.Errorf("the module handles no entry %q: call sdk.Handle or sdk.HandleEntry from init", run.Entry))
+	return run.failed(fmt.Errorf("the module handles no entry %q: call sdk.Handle or sdk.HandleEntry from init", run.Entry))
 }
 
 // init has encoding/json study the ABI's types before the snapshot, so that no run has to.

@@ -179,13 +179,28 @@ func (s *session) ask(questions []string) (answers []string) {
 	return answers
 }
 
+// accept takes only the fields that are the guest's to give.
 func (s *session) accept(request *abi.Request) {
-	s.result = abi.Result{}
-	if err := abi.Decode(request.Result, &s.result); err != nil {
-		s.end(abi.Failed, abi.Failf(abi.InvalidResult, "%v", err))
+	var given abi.Result
+	switch err := abi.Decode(request.Result, &given); {
+	case err != nil:
+		s.end(abi.Failed, abi.Failf(abi.InvalidResult, "the result: %v", err))
+	case !slices.Contains([]abi.Status{"", abi.Done, abi.Empty, abi.Failed}, given.Status):
+		s.end(abi.Failed, abi.Failf(abi.InvalidResult, "the status %q is not done, empty or failed", given.Status))
+	case given.Confidence < 0 || given.Confidence > 1:
+		s.end(abi.Failed, abi.Failf(abi.InvalidResult, "the confidence %v is not between 0 and 1", given.Confidence))
 	}
-	if request.Op == abi.OpFinish {
-		s.end(statusOf(s.result), s.result.Failure)
+	given.RunID, given.Agent, given.Model = "", "", ""
+	for i := range given.Evidence {
+		given.Evidence[i].Verified = false
+	}
+	s.result = given
+	switch status := statusOf(given); {
+	case request.Op != abi.OpFinish:
+	case status == abi.Failed:
+		s.end(status, abi.Failf(abi.AgentFailed, "%s", cmp.Or(given.Failure, &abi.Failure{Message: "the agent gave no cause"}).Message))
+	default:
+		s.end(status, nil)
 	}
 }
 
