@@ -1,6 +1,7 @@
 package research
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -10,53 +11,86 @@ import (
 type claim struct {
 	// question counts from 0, and is -1 if the line does not say which it answers.
 	question int
-	// The two are the same where the model wrote only one of them.
-	answer, quote string
+	// line is all of it but the number. answer and quote are the same where the
+	// model wrote only one of them.
+	line, answer, quote string
 }
 
-// parseClaims reads a reply to so many numbered questions, or with 0 to one
-// that has no number. It is lenient, because small models keep to no format.
-func parseClaims(reply string, numbered int) (claims []claim) {
-	if _, after, thought := strings.Cut(reply, "</think>"); thought {
-		reply = after
+// withoutThinking drops the reasoning that some servers leave in a reply.
+func withoutThinking(reply string) string {
+	if _, after, closed := strings.Cut(reply, "</think>"); closed {
+		return after
 	}
+	if strings.HasPrefix(strings.TrimSpace(reply), "<think>") {
+		return ""
+	}
+	return reply
+}
+
+// parseClaims reads a reply to so many questions. It is lenient, because small
+// models keep to no format. A line without a number belongs to the one before.
+func parseClaims(reply string, questions int) (claims []claim) {
 	question := -1
-	if numbered <= 1 {
+	if questions == 1 {
 		question = 0
 	}
+	seen := map[claim]bool{}
 	for line := range strings.Lines(reply) {
 		line = oneLine(line)
-		if number, rest, found := cutNumber(line); found && numbered > 0 {
-			if line = rest; numbered > 1 {
-				if question = number - 1; question >= numbered {
+		if number, rest, found := cutNumber(line); found {
+			if line = rest; questions > 1 {
+				if question = number - 1; question >= questions {
 					question = -1
 				}
 			}
 		}
-		c := claim{question, line, line}
-		for _, bar := range []string{` | "`, ` | “`, `|"`, `｜`} {
-			if answer, _, found := strings.Cut(line, bar); found {
-				c.answer, c.quote = strings.TrimSpace(answer), strings.Trim(line[len(answer):], ` |｜"“”`)
-				break
-			}
-		}
-		if c.answer == "" {
-			c.answer = c.quote
-		}
-		if !isNone(c.answer) && strings.ContainsFunc(c.quote, isWordRune) {
-			claims = append(claims, c)
+		// Small models loop.
+		if c := splitClaim(question, line); !seen[c] && !isNone(c.answer) && strings.ContainsFunc(c.quote, isWordRune) {
+			seen[c], claims = true, append(claims, c)
 		}
 	}
 	return claims
 }
 
-// cutNumber reads the start of a line such as "2. text", "**2)** text" or "2、text".
+func splitClaim(question int, line string) claim {
+	answer, quote := "", line
+	if bar := strings.IndexAny(line, "|｜"); bar >= 0 {
+		answer, quote = line[:bar], line[bar:]
+	}
+	answer, quote = bare(answer), bare(quote)
+	return claim{question, line, cmp.Or(answer, quote), cmp.Or(quote, answer)}
+}
+
+// bare takes off quotation marks, labels, and the format's own words where a model parrots them.
+func bare(text string) string {
+	const marks = " |｜*`\"“”「」"
+	text = strings.Trim(text, marks)
+	for _, label := range []string{answerPlaceholder, quotePlaceholder, "answer", "quote", "a"} {
+		if len(text) < len(label) || !strings.EqualFold(text[:len(label)], label) {
+			continue
+		}
+		if rest := text[len(label):]; rest == "" && label != "a" || strings.HasPrefix(rest, ":") {
+			return strings.Trim(strings.TrimPrefix(rest, ":"), marks)
+		}
+	}
+	return text
+}
+
+// cutNumber reads the start of a line such as "2. text", "**2)** text", "Q2: text" or "2、text".
 func cutNumber(line string) (number int, rest string, found bool) {
 	line = strings.TrimLeft(line, "-*# ")
+	for _, label := range []string{"Question ", "Answer ", "Q", "A"} {
+		line = strings.TrimPrefix(line, label)
+	}
 	rest = strings.TrimLeft(line, "0123456789")
-	number, err := strconv.Atoi(line[:len(line)-len(rest)])
-	for _, mark := range []string{". ", ") ", ": ", ".** ", ")** ", "、", "．"} {
-		if text, marked := strings.CutPrefix(rest, mark); marked && err == nil {
+	digits := line[:len(line)-len(rest)]
+	number, err := strconv.Atoi(digits)
+	// A year that starts a sentence is no question's number.
+	if err != nil || len(digits) > 3 {
+		return 0, "", false
+	}
+	for _, mark := range []string{". ", ") ", ": ", ".** ", ")** ", ":** ", "、", "．", "："} {
+		if text, marked := strings.CutPrefix(rest+" ", mark); marked {
 			return number, strings.TrimSpace(text), true
 		}
 	}
@@ -64,7 +98,8 @@ func cutNumber(line string) (number int, rest string, found bool) {
 }
 
 func isNone(text string) bool {
-	return strings.EqualFold(strings.TrimFunc(text, func(r rune) bool { return !isWordRune(r) }), "none")
+	text = strings.TrimFunc(text, func(r rune) bool { return !isWordRune(r) })
+	return strings.EqualFold(text, "none") || strings.EqualFold(text, "n/a")
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -3,6 +3,7 @@ package research
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,9 +20,9 @@ const (
 type document struct {
 	run  *sdk.Run
 	name string
-	// text is what has been fetched and not handed out. It starts on line.
-	text string
-	line int
+	// text is what has been fetched and not passed. It begins at start.
+	text  string
+	start position
 	// seams are the offsets into text at which a page begins.
 	seams []int
 	// next fetches the following page, and is nil after the last.
@@ -29,17 +30,27 @@ type document struct {
 	partBytes int
 }
 
-// A part is a stretch of a document that fits the window.
+// A position counts lines and characters from 1, as Read does.
+type position struct{ line, column int }
+
+func (p position) after(text string) position {
+	if last := strings.LastIndexByte(text, '\n'); last >= 0 {
+		p, text = position{p.line + strings.Count(text, "\n"), 1}, text[last+1:]
+	}
+	return position{p.line, p.column + utf8.RuneCountInString(text)}
+}
+
+// A part is the stretch at the front of a document that fits the window.
 type part struct {
-	name, text string
-	line       int
-	seams      []int
+	text string
+	// resume is the offset at which the next part begins. The two may overlap.
+	resume int
 }
 
 func openDocument(run *sdk.Run, path string) (*document, error) {
-	d := &document{run: run, name: path, line: 1, partBytes: firstPartBytes}
+	d := &document{run: run, name: path, start: position{1, 1}, partBytes: firstPartBytes}
 	if resources := run.Brief.Resources; path == "" && len(resources) == 1 {
-		if d.name, d.text = resources[0].Name, resources[0].Content; d.text != "" {
+		if d.name, d.text = resources[0].Name, resources[0].Content; d.text != "" || !holds(run, "Read") {
 			return d, nil
 		}
 	}
@@ -50,21 +61,29 @@ func openDocument(run *sdk.Run, path string) (*document, error) {
 	return d, d.fetch()
 }
 
+type page struct {
+	Path, Text string
+	next       json.RawMessage
+}
+
+func (d *document) read(args any) (page, error) {
+	reply, err := d.run.Tool("Read", args)
+	p := page{next: reply.Next}
+	if err == nil {
+		err = json.Unmarshal(reply.Data, &p)
+	}
+	return p, err
+}
+
 func (d *document) fetch() error {
-	reply, err := d.run.Tool("Read", d.next)
+	p, err := d.read(d.next)
 	if err != nil {
 		return err
 	}
-	var page struct{ Path, Text string }
-	if err := json.Unmarshal(reply.Data, &page); err != nil {
-		return err
-	}
 	d.seams = append(d.seams, len(d.text))
-	d.name, d.text, d.next = page.Path, d.text+page.Text, reply.Next
+	d.name, d.text, d.next = p.Path, d.text+p.Text, p.next
 	return nil
 }
-
-func (d *document) finished() bool { return d.text == "" && d.next == nil }
 
 // nextPart returns nil at the end. share measures a text against the room for it.
 func (d *document) nextPart(share func(text string) (float64, error)) (*part, error) {
@@ -73,7 +92,7 @@ func (d *document) nextPart(share func(text string) (float64, error)) (*part, er
 			return nil, err
 		}
 	}
-	if d.finished() {
+	if d.text == "" {
 		return nil, nil
 	}
 	for {
@@ -89,60 +108,35 @@ func (d *document) nextPart(share func(text string) (float64, error)) (*part, er
 		// Aim a little under the room, so that the next try mostly fits.
 		d.partBytes = max(int(float64(end)*0.95/max(taken, 0.25)), minPartBytes)
 		if fits {
-			return d.take(end, resume), nil
+			return &part{d.text[:end], resume}, nil
 		}
 	}
 }
 
-func (d *document) take(end, resume int) *part {
-	p := &part{name: d.name, text: d.text[:end], line: d.line, seams: d.seams}
-	d.line += strings.Count(d.text[:resume], "\n")
-	d.text, d.seams = d.text[resume:], nil
-	for _, seam := range p.seams {
-		if seam > resume {
-			d.seams = append(d.seams, seam-resume)
-		}
+func (d *document) pass(p *part) {
+	d.start, d.text = d.start.after(d.text[:p.resume]), d.text[p.resume:]
+	d.seams = slices.DeleteFunc(d.seams, func(seam int) bool { return seam <= p.resume })
+	for i := range d.seams {
+		d.seams[i] -= p.resume
 	}
-	return p
 }
 
-var boundaries = [][]string{{"\n\n"}, {". ", ".\n", "? ", "! ", "。", "！", "？"}, {"\n"}}
-
-// cut ends a part at a paragraph, sentence or line in its second half. Where
-// there is none, the next part overlaps it, so that no phrase is seen only in halves.
-func cut(text string) (end, resume int) {
-	for _, marks := range boundaries {
-		for _, mark := range marks {
-			if at := strings.LastIndex(text, mark); at > len(text)/2 {
-				end = max(end, at+len(mark))
-			}
+// evidence quotes a span of the current part. The host checks a quotation against
+// one page at a time, so one that crosses a seam is read again as a page of its
+// own. Where even that page ends early, the longer side is quoted.
+func (d *document) evidence(p *part, quoted span) (abi.Evidence, error) {
+	if slices.ContainsFunc(d.seams, func(seam int) bool { return quoted.start < seam && seam < quoted.end }) {
+		from, quote := d.start.after(p.text[:quoted.start]), p.text[quoted.start:quoted.end]
+		again, err := d.read(map[string]any{"file_path": d.name, "offset": from.line, "column": from.column, "limit": strings.Count(quote, "\n") + 1})
+		if err != nil {
+			return abi.Evidence{}, err
 		}
-		if end > 0 {
-			return end, end
+		if seam := quoted.start + len(again.Text); len(again.Text) < len(quote)/2 {
+			quoted.start = seam
+		} else {
+			quoted.end = min(quoted.end, seam)
 		}
+		quoted = quoted.trimmed(p.text)
 	}
-	end = runeStart(text, len(text)-1)
-	return end, runeStart(text, end-min(end/8, 400))
-}
-
-func runeStart(text string, at int) int {
-	for at > 0 && !utf8.RuneStart(text[at]) {
-		at--
-	}
-	return at
-}
-
-// evidence quotes a span. The host checks a quote against one page at a time,
-// so of a span that crosses a seam it quotes the longer side.
-func (p *part) evidence(start, end int) abi.Evidence {
-	for _, seam := range p.seams {
-		switch {
-		case seam <= start || seam >= end:
-		case seam-start > end-seam:
-			end = seam
-		default:
-			start = seam
-		}
-	}
-	return abi.Evidence{Source: p.name, Line: p.line + strings.Count(p.text[:start], "\n"), Quote: strings.TrimSpace(p.text[start:end])}
+	return abi.Evidence{Source: d.name, Line: d.start.after(p.text[:quoted.start]).line, Quote: p.text[quoted.start:quoted.end]}, nil
 }

@@ -24,10 +24,10 @@ func Research(run *sdk.Run, _ struct{}) (abi.Result, error) {
 	if err := s.readAll(); err != nil {
 		return abi.Result{}, err
 	}
-	found := s.findings()
-	if err := run.Checkpoint(s.report(found)); err != nil {
+	if err := s.checkpoint(); err != nil {
 		return abi.Result{}, err
 	}
+	found := s.findings()
 	for i, question := range questions {
 		var weighed bool
 		if found[i], weighed, err = choose(run, question, found[i]); err != nil {

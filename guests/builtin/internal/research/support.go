@@ -1,127 +1,100 @@
 package research
 
 import (
+	"maps"
+	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 const (
 	// minQuoteBytes is the length under which a match is widened to its sentence.
 	minQuoteBytes = 40
 	maxQuoteBytes = 1200
-	// minOverlap is the share of a paraphrase's terms that its sentence must hold.
-	minOverlap = 0.5
 )
 
-// searchable is a text in which to find what a model's claims rest on. Evidence
-// is always cut from the text, and never taken from the model.
-type searchable struct {
-	text string
-	// flat has one space for each run of white space, and origins the offset into
-	// text of each of its bytes.
-	flat      string
-	origins   []int32
-	sentences []span
-}
-
-type span struct{ start, end int }
-
-func newSearchable(text string) *searchable { return &searchable{text: text} }
-
-// index is put off until there is a claim, and most parts have none.
-func (s *searchable) index() {
-	flat := make([]byte, 0, len(s.text))
-	s.origins = make([]int32, 0, len(s.text))
-	start := 0
-	for at, r := range s.text {
-		_, size := utf8.DecodeRuneInString(s.text[at:])
-		if !unicode.IsSpace(r) {
-			for i := range size {
-				flat, s.origins = append(flat, s.text[at+i]), append(s.origins, int32(at+i))
-			}
-		} else if len(flat) > 0 && flat[len(flat)-1] != ' ' {
-			flat, s.origins = append(flat, ' '), append(s.origins, int32(at))
-		}
-		if end := at + size; endsSentence(r, s.text[end:]) || end-start >= maxQuoteBytes {
-			s.sentences, start = append(s.sentences, span{start, end}), end
-		}
-	}
-	s.flat = string(flat)
-}
-
-func endsSentence(r rune, rest string) bool {
-	switch {
-	case rest == "" || r == '。' || r == '！' || r == '？':
-		return true
-	case r == '.' || r == '!' || r == '?':
-		return rest[0] == ' ' || rest[0] == '\n'
-	}
-	return r == '\n' && rest[0] == '\n'
+// A backing is the words that a claim rests on, and the answer that they bear
+// out. Evidence is always cut from the text, and never taken from the model.
+type backing struct {
+	span
+	answer string
 }
 
 // support finds the words that a claim quotes, or else the sentence that it paraphrases.
-func (s *searchable) support(c claim) (start, end int, found bool) {
+func (s *searchable) support(c claim, question string) (backing, bool) {
 	if s.origins == nil {
 		s.index()
 	}
-	at := strings.Index(s.flat, c.quote)
-	if at < 0 {
-		return s.closestSentence(c.quote)
+	asked := terms(question)
+	// The bar or the quotation marks may be the text's own.
+	if quoted, found := s.quoted(c.line, asked); found {
+		return backing{quoted, c.line}, true
 	}
-	start, end = int(s.origins[at]), int(s.origins[at+len(c.quote)-1])+1
-	if end-start > maxQuoteBytes {
-		return start, runeStart(s.text, start+maxQuoteBytes), true
+	if quoted, found := s.quoted(c.quote, asked); found {
+		return backing{quoted, c.answer}, true
 	}
-	for _, sentence := range s.sentences {
-		if end-start < minQuoteBytes && sentence.start <= start && end <= sentence.end {
-			return s.trimmed(sentence)
-		}
+	sentence, found := s.paraphrased(c.quote, asked)
+	// A model that misquotes may have invented its answer too. The sentence then speaks for itself.
+	answer := oneLine(s.text[sentence.start:sentence.end])
+	if c.answer != c.quote && strings.Contains(strings.ToLower(answer), strings.ToLower(c.answer)) {
+		answer = c.answer
 	}
-	return start, end, true
+	return backing{sentence, answer}, found
 }
 
-func (s *searchable) closestSentence(paraphrase string) (start, end int, found bool) {
-	wanted := terms(paraphrase)
-	best, bestShared := span{}, 0
-	for _, sentence := range s.sentences {
-		shared := 0
-		for term := range terms(s.text[sentence.start:sentence.end]) {
-			if wanted[term] {
-				shared++
+func (s *searchable) quoted(quote string, asked termSet) (best span, found bool) {
+	if len(quote) >= minQuoteBytes {
+		at := strings.Index(s.flat, quote)
+		if at < 0 {
+			return best, false
+		}
+		start, end := int(s.origins[at]), int(s.origins[at+len(quote)-1])+1
+		if len(quote) > maxQuoteBytes {
+			end = runeStart(s.text, int(s.origins[at+maxQuoteBytes]))
+		}
+		return span{start, end}.trimmed(s.text), true
+	}
+	// A few words can occur anywhere: take the sentence that is closest to the
+	// question. A mere "No" must be in one that has to do with it.
+	bestShared := 0
+	if len(terms(quote)) > 0 {
+		bestShared = -1
+	}
+	var previous span
+	for _, at := range s.occurrences(quote) {
+		if sentence := s.widened(at); sentence != previous {
+			if shared := asked.sharedWith(terms(s.text[sentence.start:sentence.end])); shared > bestShared {
+				best, bestShared, found = sentence, shared, true
 			}
-		}
-		if shared > bestShared {
-			best, bestShared = sentence, shared
+			previous = sentence
 		}
 	}
-	if bestShared == 0 || float64(bestShared) < minOverlap*float64(len(wanted)) {
-		return 0, 0, false
-	}
-	return s.trimmed(best)
+	return best, found
 }
 
-func (s *searchable) trimmed(sentence span) (start, end int, found bool) {
-	text := s.text[sentence.start:sentence.end]
-	return sentence.end - len(strings.TrimLeftFunc(text, unicode.IsSpace)), sentence.end, true
+// widened returns the whole sentences that hold a span.
+func (s *searchable) widened(at span) span {
+	byEnd := func(sentence span, offset int) int { return sentence.end - offset }
+	first, _ := slices.BinarySearchFunc(s.sentences, at.start+1, byEnd)
+	last, _ := slices.BinarySearchFunc(s.sentences, at.end, byEnd)
+	return span{s.sentences[first].start, s.sentences[last].end}
 }
 
-// terms are a text's longer words, names and numbers, and its pairs of ideographs and kana.
-func terms(text string) map[string]bool {
-	found := map[string]bool{}
-	var previous rune
-	for _, r := range text {
-		if unspaced(previous) && unspaced(r) {
-			found[string([]rune{previous, r})] = true
-		}
-		previous = r
-	}
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isWordRune(r) || unspaced(r) }) {
-		if len(word) > 3 || len(word) > 1 && word == strings.ToUpper(word) {
-			found[strings.ToLower(word)] = true
+// paraphrased wants half of what a paraphrase adds to the question. Its other
+// words prove nothing: an invented answer and a refusal both repeat the question.
+func (s *searchable) paraphrased(paraphrase string, asked termSet) (best span, found bool) {
+	added := terms(paraphrase)
+	maps.DeleteFunc(added, func(term string, _ bool) bool { return asked[term] })
+	if s.sentenceTerms == nil {
+		for _, sentence := range s.sentences {
+			s.sentenceTerms = append(s.sentenceTerms, terms(s.text[sentence.start:sentence.end]))
 		}
 	}
-	return found
+	bestScore := 0
+	for i, held := range s.sentenceTerms {
+		shared := added.sharedWith(held)
+		if score := shared + asked.sharedWith(held); shared > 0 && 2*shared >= len(added) && score > bestScore {
+			best, bestScore = s.sentences[i], score
+		}
+	}
+	return best, bestScore > 0
 }
-
-func unspaced(r rune) bool { return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana) }

@@ -21,63 +21,6 @@ type survey struct {
 	unweighed int
 }
 
-type state int
-
-const (
-	pending state = iota
-	useful
-	empty
-	failed
-	skipped
-)
-
-type file struct {
-	Path string `json:"path"`
-	// Target is the file that Path links to, if it is a link.
-	Target   string `json:"target"`
-	attached *abi.Resource
-
-	state state
-	// reason and message say why the file failed or was skipped.
-	reason, message string
-	truncated       bool
-	found           [][]finding
-}
-
-// list finds the workspace's files, and adds those attached to the brief.
-func (s *survey) list() error {
-	for _, resource := range s.run.Brief.Resources {
-		if resource.Content != "" {
-			s.files = append(s.files, &file{Path: resource.Name, attached: &resource})
-		}
-	}
-	if !slices.ContainsFunc(s.run.Tools, func(tool abi.ToolDef) bool { return tool.Name == "Glob" }) {
-		if len(s.files) > 0 {
-			return nil
-		}
-		return errors.New("there is nothing to read: name a folder with --dir, or grant Glob and Read")
-	}
-	for args := json.RawMessage(`{"pattern":"**/*","limit":2000}`); args != nil; {
-		reply, err := s.run.Tool("Glob", args)
-		if err != nil {
-			return err
-		}
-		var page struct {
-			Files   []*file
-			Skipped []struct{ Path, Reason string }
-		}
-		if err := json.Unmarshal(reply.Data, &page); err != nil {
-			return err
-		}
-		s.files = append(s.files, page.Files...)
-		for _, entry := range page.Skipped {
-			s.files = append(s.files, &file{Path: entry.Path, state: skipped, reason: "unreadable", message: entry.Reason})
-		}
-		args = reply.Next
-	}
-	return nil
-}
-
 // readAll keeps only a few readers queued, so that it can stop when the budget does.
 func (s *survey) readAll() error {
 	budget, err := s.run.Budget()
@@ -90,12 +33,23 @@ func (s *survey) readAll() error {
 		queue = queue[:allowed]
 	}
 	reading := map[int]*file{}
-	for done, nextCheckpoint := 0, 1; len(queue)+len(reading) > 0; done++ {
-		batch := queue[:min(len(queue), 2*int(max(budget.Parallel, 1))-len(reading))]
-		if err := s.spawn(batch, reading); err != nil {
-			return err
+	for done, nextCheckpoint := 0, 0; len(queue)+len(reading) > 0; done++ {
+		// At growing intervals, so that all checkpoints together take linear time.
+		if done >= nextCheckpoint {
+			nextCheckpoint += nextCheckpoint/4 + 1
+			if err := s.checkpoint(); err != nil {
+				return err
+			}
 		}
-		queue = queue[len(batch):]
+		// One request each, since each carries the whole goal.
+		for ; len(queue) > 0 && int64(len(reading))/2 < max(budget.Parallel, 1); queue = queue[1:] {
+			if err := s.spawn(queue[0], reading); err != nil {
+				return err
+			}
+		}
+		if len(reading) == 0 {
+			break
+		}
 		handle, result, err := s.run.Wait()
 		if err != nil {
 			return err
@@ -108,44 +62,23 @@ func (s *survey) readAll() error {
 			giveUp(queue, result.Failure)
 			queue = nil
 		}
-		// At growing intervals, so that all checkpoints together take linear time.
-		if done+1 >= nextCheckpoint {
-			nextCheckpoint += nextCheckpoint/4 + 1
-			if err := s.run.Checkpoint(s.report(s.findings())); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }
 
-var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
-
-func (s *survey) spawn(files []*file, reading map[int]*file) error {
-	tasks := make([]abi.Task, len(files))
-	for i, f := range files {
-		parent := s.run.Brief
-		task := abi.Task{
-			Agent: "reader", Limits: abi.Limits{Window: readerWindow},
-			Brief: abi.Brief{Goal: parent.Goal, Facts: parent.Facts, Constraints: parent.Constraints, Common: parent.Common},
-		}
-		if f.attached != nil {
-			task.Brief.Resources = []abi.Resource{*f.attached}
-		} else {
-			task.Brief.Input, _ = json.Marshal(readerInput{Path: f.Path})
-			task.Allow = []string{"Read(" + globEscapes.Replace(f.Path) + ")"}
-		}
-		if f.Target != "" {
-			task.Allow = append(task.Allow, "Read("+globEscapes.Replace(f.Target)+")")
-		}
-		tasks[i] = task
-	}
-	handles, err := s.run.Spawn(tasks...)
-	for i, handle := range handles {
-		reading[handle] = files[i]
+// spawn fails only the file if no grant can spell its name.
+func (s *survey) spawn(f *file, reading map[int]*file) error {
+	handles, err := s.run.Spawn(f.task(s.run.Brief))
+	if refusal, _ := errors.AsType[*abi.Error](err); refusal != nil && refusal.Code == abi.BadRequest {
+		f.state, f.reason, f.message = failed, string(refusal.Code), refusal.Message
+		return nil
+	} else if err == nil {
+		reading[handles[0]] = f
 	}
 	return err
 }
+
+func (s *survey) checkpoint() error { return s.run.Checkpoint(s.report(s.findings())) }
 
 // mustStop reports whether every later reader would fail as this one did.
 func (s *survey) mustStop(failure *abi.Failure) (bool, error) {
@@ -187,7 +120,7 @@ func (s *survey) record(f *file, result abi.Result) {
 		}
 		f.found[a.Question] = append(f.found[a.Question], finding{a.Answer, result.Evidence[a.Evidence]})
 	}
-	f.truncated = result.Truncated
+	f.truncated, f.unsupported = result.Truncated, output.Unsupported
 	switch {
 	case result.Failure != nil:
 		f.state, f.reason = failed, string(result.Failure.Reason)

@@ -1,0 +1,119 @@
+package builtin_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host/offline"
+	"github.com/airlock/airlock/host/openai"
+	"github.com/airlock/airlock/host/openai/openaitest"
+	"github.com/airlock/airlock/ledger"
+	"github.com/airlock/airlock/runtime"
+)
+
+// archive has its one answer in its first file.
+func archive(t *testing.T, count int) string {
+	files := map[string]string{"00.md": bridgeFact}
+	for i := 1; i < count; i++ {
+		files[fmt.Sprintf("%02d.md", i)] = filler(20, " ")
+	}
+	return folder(t, files)
+}
+
+func TestABudgetThatRunsOutStillGivesAReport(t *testing.T) {
+	l := newLab(t, archive(t, 12), runtime.Options{Prices: ledger.Prices{offline.Name: {Input: 1, Output: 1}}})
+	for setting, limits := range map[string]abi.Limits{
+		"children": {Children: 3}, "tokens": {Tokens: 2000}, "cost": {Cost: 0.002}, "model-calls": {ModelCalls: 4}, "tool-calls": {ToolCalls: 4},
+	} {
+		t.Run(setting, func(t *testing.T) {
+			limits.Parallel = 1
+			found := reportOf(t, l.askWithin(limits, bridgeQuestion).Result)
+			found.wantQuote(0, "00.md", 1, bridgeFact)
+			notFound := reportOf(t, l.askWithin(limits, ferryQuestion).Result)
+			if found.Status != abi.Done || notFound.Status != abi.Failed || !strings.Contains(notFound.Failure.Message, setting) {
+				t.Errorf("got %v\nand %v", found, notFound)
+			}
+			for _, got := range []report{found, notFound} {
+				got.wantNamed(got.Files.FailedFiles, "11.md", "setting: "+setting)
+				if !got.Truncated || got.Files.Failed != len(got.Files.FailedFiles) || got.Files.Total != 12 {
+					t.Errorf("got %v", got)
+				}
+			}
+		})
+	}
+}
+
+func TestNoBudgetIsNeverEmpty(t *testing.T) {
+	l := newLab(t, archive(t, 3), runtime.Options{Prices: ledger.Prices{offline.Name: {Input: 1, Output: 1}}})
+	for setting, limits := range map[string]abi.Limits{
+		"children": {Children: abi.None}, "tokens": {Tokens: abi.None}, "cost": {Cost: abi.None},
+		"model-calls": {ModelCalls: abi.None}, "depth": {Depth: abi.None}, "window": {Window: 100},
+	} {
+		got := l.askWithin(limits, bridgeQuestion)
+		if got.Status != abi.Failed || !strings.Contains(got.Failure.Error(), "setting: "+setting) {
+			t.Errorf("without %s, got %v", setting, got)
+		}
+		got.wantNamed(append(got.Files.FailedFiles, got.Files.PendingFiles...), "02.md", "")
+	}
+}
+
+func TestAReaderThatRunsOutKeepsWhatItFound(t *testing.T) {
+	got := offlineLab(t, map[string]string{"big.txt": bridgeFact + "\n\n" + filler(2000, "\n")}).askWithin(abi.Limits{Tokens: 10_000}, bridgeQuestion)
+	got.want(abi.Done, 0, 1, 0)
+	got.wantQuote(0, "big.txt", 1, bridgeFact)
+	got.wantNamed(got.Files.FailedFiles, "big.txt", "tokens_exceeded")
+}
+
+func TestMoreUnreadFilesThanAResultCanName(t *testing.T) {
+	files := map[string]string{}
+	for i := range 2100 {
+		files[fmt.Sprintf("%04d-%s.md", i, strings.Repeat("x", 60))] = ""
+	}
+	got := offlineLab(t, files).askWithin(abi.Limits{Children: 2}, bridgeQuestion)
+	got.want(abi.Failed, 2, 2098, 0)
+	if want := fmt.Sprintf("no room to name: %d.", 2098-len(got.Files.FailedFiles)); !strings.Contains(strings.Join(got.Uncertainties, " "), want) {
+		t.Errorf("want %q in %v", want, got)
+	}
+}
+
+func TestADeadServerEndsTheRun(t *testing.T) {
+	server := openaitest.NewServer(t, nil)
+	server.Close()
+	model := must(openai.New(openai.Options{Model: "scripted", BaseURL: server.URL}))
+	got := newLab(t, archive(t, 40), runtime.Options{Model: model}).askWithin(abi.Limits{Parallel: 2}, bridgeQuestion)
+	if got.Failure == nil || got.Failure.Reason != abi.ModelError || got.Failure.Setting != "base-url" || got.Usage.Children > 4 {
+		t.Errorf("after %d children, got %v", got.Usage.Children, got)
+	}
+	got.wantNamed(got.Files.PendingFiles, "39.md", "")
+}
+
+func TestAServerThatRefusesOneFile(t *testing.T) {
+	model := served(t, func(request openaitest.Request) openaitest.Response {
+		if strings.Contains(request.Messages[1].Content, "Snow") {
+			return openaitest.Response{Status: http.StatusBadRequest, Content: "too cold"}
+		}
+		return openaitest.Response{Content: bridgeFact}
+	})
+	got := newLab(t, folder(t, town()), runtime.Options{Model: model}).ask(bridgeQuestion)
+	got.want(abi.Done, 2, 1, 0)
+	got.wantNamed(got.Files.FailedFiles, "weather.md", "too cold")
+}
+
+func TestACancelledRunNamesWhatIsUnread(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	model := served(t, func(openaitest.Request) openaitest.Response {
+		cancel()
+		return openaitest.Response{Hang: true}
+	})
+	l := newLab(t, folder(t, town()), runtime.Options{Model: model})
+	got := reportOf(t, must(l.Run(ctx, l.research, abi.Brief{Goal: bridgeQuestion}, runtime.RunOptions{Allow: researchGrants})))
+	if got.Failure == nil || got.Failure.Reason != abi.Cancelled || got.Files.Pending != 3 {
+		t.Errorf("got %v", got)
+	}
+	got.wantNamed(got.Files.PendingFiles, "weather.md", "")
+}
