@@ -3,6 +3,7 @@ package wasm
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/airlock/airlock/abi"
 )
@@ -10,38 +11,19 @@ import (
 // ComplexitySetting names the setting that bounds a function's complexity.
 const ComplexitySetting = "max-complexity"
 
-// A whole module may be as complex as this many functions at the limit.
-const moduleComplexityFactor = 64
-
-// Shape is what decides a function's cost to compile and the size of its frame.
-type Shape struct {
-	Instructions int64
-	// Values counts parameters, locals and the operand stack at its highest.
-	Values int64
-	// Joins is the greater of the number of blocks and of branch targets.
-	Joins int64
-	Calls int64
-}
-
-// Merges bounds the number of values that meet at joins.
-func (s Shape) Merges() int64 { return s.Values * s.Joins }
-
-// complexity follows wazero's compiler, which tracks every mutable global as
-// it does a local, and loads each one again after every call.
-func (s Shape) complexity(mutableGlobals int64) int64 {
-	const implicitGlobals = 4 // memory's base and size, and the meter's two counters
-	return s.Merges() + (mutableGlobals+implicitGlobals)*(s.Joins+s.Calls+1) + s.Instructions + s.Values
-}
+// A module may be as complex as a few functions at the limit, and as one more
+// for each bytesPerShare of its code, so that a small file is never slow to load.
+const (
+	fewestShares  = 2
+	mostShares    = 64
+	bytesPerShare = 96 << 10
+)
 
 // Check decodes every function, checks its indexes and nesting, and sets its
 // Shape. It refuses a module that would take too much to compile.
 func (m *Module) Check(maxComplexity int64) error {
-	var mutableGlobals, total int64
-	for _, global := range m.Globals {
-		if global.Mutable {
-			mutableGlobals++
-		}
-	}
+	mutableGlobals, passesVectors := m.mutableGlobals(), m.passesVectors()
+	var total, codeBytes int64
 	scan := scanner{module: m}
 	for i := m.Imported(KindFunc); i < len(m.Funcs); i++ {
 		f := &m.Funcs[i]
@@ -51,23 +33,41 @@ func (m *Module) Check(maxComplexity int64) error {
 			}
 			return scan.err
 		}
+		f.Shape.Vectors = f.Shape.Vectors || passesVectors
 		complexity := f.Shape.complexity(mutableGlobals)
 		if complexity > maxComplexity {
 			return abi.Failf(abi.InvalidModule,
 				"function %d is too complex to compile safely: %d values, %d joins and %d instructions score %d, and the limit is %d",
-				i, f.Shape.Values, f.Shape.Joins, f.Shape.Instructions, complexity, maxComplexity,
+				i, f.Shape.values(), f.Shape.joins(), f.Shape.Instructions, complexity, maxComplexity,
 			).Over(ComplexitySetting, maxComplexity, 0, complexity)
 		}
-		// wazero also walks all globals, mutable or not, for each function.
-		total += complexity + int64(len(m.Globals))
+		total += complexity
+		codeBytes += int64(len(f.Body))
 	}
-	if share := total / moduleComplexityFactor; share > maxComplexity {
+	total += m.overhead(scan.references)
+	shares := min(fewestShares+codeBytes/bytesPerShare, mostShares)
+	if share := (total + shares - 1) / shares; share > maxComplexity {
 		return abi.Failf(abi.InvalidModule,
-			"the module is too complex to compile safely: its functions score %d in all, and the limit is %d times %d",
-			total, moduleComplexityFactor, maxComplexity,
+			"the module is too complex to compile safely: it scores %d in all, and the limit for %s of code is %d times %d",
+			total, abi.Size(codeBytes), shares, maxComplexity,
 		).Over(ComplexitySetting, maxComplexity, 0, share)
 	}
 	return nil
+}
+
+func (m *Module) mutableGlobals() (count int64) {
+	for _, global := range m.Globals {
+		if global.Mutable {
+			count++
+		}
+	}
+	return count
+}
+
+// passesVectors reports whether a function can hold a vector that it did not compute.
+func (m *Module) passesVectors() bool {
+	return slices.ContainsFunc(m.Globals, func(g Global) bool { return g.Type == V128 }) ||
+		slices.ContainsFunc(m.Types, func(t FuncType) bool { return slices.Contains(t.Params, V128) || slices.Contains(t.Results, V128) })
 }
 
 // Arity returns how many values a call or a block takes and leaves.

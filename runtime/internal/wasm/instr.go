@@ -21,7 +21,10 @@ func (in Instr) Labels() iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
 		r := reader{data: in.Raw, pos: 1}
 		r.u32()
-		for r.left() > 0 && yield(r.u32()) {
+		for r.left() > 0 {
+			if !yield(r.u32()) {
+				return
+			}
 		}
 	}
 }
@@ -84,6 +87,9 @@ func (r *reader) instr() Instr {
 		}
 		r.valueType()
 	case referenceType:
+		if r.left() > 0 && r.peek() < 0x40 { // the index of a type
+			r.unsupported(featureGC)
+		}
 		r.refType()
 	}
 	in.Raw = r.data[start:r.pos]

@@ -103,6 +103,10 @@ func (op Op) info() *opInfo {
 	return &opTable[row][byte(op)]
 }
 
+func (op Op) accessesMemory() bool {
+	return op.info().immediate == memoryArg || op.info().immediate == memoryArgAndLane
+}
+
 func define(immediate immediate, growth int8, ops ...Op) {
 	for _, op := range ops {
 		*op.info() = opInfo{immediate, growth}

@@ -11,6 +11,7 @@ import (
 const (
 	maxTypes        = 10_000
 	maxArity        = 1_000
+	maxTypeValues   = 500_000
 	maxImports      = 1_000
 	maxFuncs        = 200_000
 	maxTables       = 100
@@ -96,6 +97,7 @@ type parser struct {
 	bodies       int
 	tableEntries int64
 	elementItems int
+	typeValues   int
 }
 
 // advance returns the sections that may still follow id.
@@ -124,10 +126,7 @@ func (p *parser) section(id byte) {
 	case sectionMemory:
 		p.each("memories", maxTables, p.memory)
 	case sectionGlobal:
-		p.each("globals", maxGlobals, func() {
-			p.global()
-			p.Globals[len(p.Globals)-1].Init = p.constant()
-		})
+		p.each("globals", maxGlobals, p.definedGlobal)
 	case sectionExport:
 		p.each("exports", maxExports, p.export)
 	case sectionStart:

@@ -37,6 +37,14 @@ func (r *reader) byte() byte {
 	return r.data[r.pos-1]
 }
 
+// peek returns the next byte, or 0 at the end.
+func (r *reader) peek() byte {
+	if r.left() == 0 {
+		return 0
+	}
+	return r.data[r.pos]
+}
+
 func (r *reader) bytes(n uint32) []byte {
 	if int64(n) > int64(r.left()) {
 		r.failf("%d bytes are promised where %d remain", n, r.left())
@@ -148,9 +156,10 @@ func (r *reader) refType() byte {
 }
 
 const (
-	featureExceptions  = "exception handling"
-	featureGC          = "garbage collection (Wasm GC) or typed references"
-	featureMemory64    = "64-bit memory (memory64)"
-	featureMultiMemory = "several memories (multi-memory)"
-	featureThreads     = "threads or shared memory"
+	featureExceptions        = "exception handling"
+	featureExtendedConstants = "extended constant expressions"
+	featureGC                = "garbage collection (Wasm GC) or typed references"
+	featureMemory64          = "64-bit memory (memory64)"
+	featureMultiMemory       = "several memories (multi-memory)"
+	featureThreads           = "threads or shared memory"
 )

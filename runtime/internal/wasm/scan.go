@@ -4,43 +4,45 @@ package wasm
 // but not the types on it.
 type scanner struct {
 	reader
+	flow
 	module *Module
+	// references counts the ref.func instructions of all functions so far.
+	references int64
 
-	open                    []block
-	shape                   Shape
-	locals, height, tallest int64
-	blocks, edges           int64
+	open           []block
+	locals, height int64
+	// settled is the height up to which operands are already counted as kept.
+	settled int64
 }
 
 type block struct {
+	label
 	base, params, results int64
 	// After a jump, code is dead and the stack may have any height.
 	dead bool
 }
 
-// function stops early in a body with more than maxInstructions.
-func (s *scanner) function(f *Func, maxInstructions int64) Shape {
+// function stops early in a body whose size is over maxSize.
+func (s *scanner) function(f *Func, maxSize int64) Shape {
 	signature := s.module.Types[f.Type]
-	*s = scanner{
-		reader: reader{data: f.Body},
-		module: s.module,
-		open:   append(s.open[:0], block{results: int64(len(signature.Results))}),
-		locals: int64(len(signature.Params)) + f.LocalCount,
-	}
-	for len(s.open) > 0 && s.shape.Instructions <= maxInstructions {
+	s.reader, s.height, s.settled = reader{data: f.Body}, 0, 0
+	s.open = append(s.open[:0], block{results: int64(len(signature.Results))})
+	s.locals = int64(len(signature.Params)) + f.LocalCount
+	s.begin(s.locals)
+	for len(s.open) > 0 && s.shape.size <= maxSize {
 		in := s.instr()
 		if s.err != nil || !s.indexesExist(in) {
 			return Shape{}
 		}
 		s.shape.Instructions++
-		s.height += int64(in.Op.info().growth)
+		s.shape.size += in.Op.size()
+		s.shape.Vectors = s.shape.Vectors || in.Op>>8 == prefixVector
+		s.push(int64(in.Op.info().growth))
 		s.step(in)
-		s.tallest = max(s.tallest, s.height)
 	}
 	if len(s.open) == 0 && s.left() > 0 {
 		s.failf("code follows the function's end")
 	}
-	s.shape.Values, s.shape.Joins = s.locals+s.tallest, max(s.blocks, s.edges)
 	return s.shape
 }
 
@@ -73,46 +75,93 @@ func (s *scanner) step(in Instr) {
 	inner := &s.open[len(s.open)-1]
 	switch in.Op {
 	case OpBlock, OpLoop, OpIf:
-		s.enter(in)
+		params, results := s.module.Arity(in)
+		s.keepOperands()
+		s.shape.size += params + results
+		s.open = append(s.open, block{label: s.enter(in.Op), base: s.height - params, params: params, results: results})
 	case opElse:
 		s.checkHeight(inner)
+		s.otherwise(&inner.label)
 		s.height, inner.dead = inner.base+inner.params, false
 	case OpEnd:
 		s.checkHeight(inner)
-		s.height = inner.base + inner.results
+		s.leave(&inner.label, inner.arity())
+		s.push(inner.base + inner.results - s.height)
 		s.open = s.open[:len(s.open)-1]
 	case OpBrIf:
-		s.edges++
-	case OpBr, OpReturn:
-		s.edges++
-		inner.dead = true
-	case OpBrTable:
-		for range in.Labels() {
-			s.edges++
-		}
-		inner.dead = true
-	case opUnreachable:
-		inner.dead = true
+		s.branchTo(in.Index)
+		s.advance(1)
+	case OpBr, OpBrTable, OpReturn, opUnreachable:
+		s.jump(in)
+		inner.dead, s.unreachable = true, true
 	case OpCall, OpCallIndirect:
 		params, results := s.module.Arity(in)
-		s.height += results - params
-		s.shape.Calls++
-		// A chain of calls can pass on many values in few instructions.
-		s.shape.Instructions += results
+		s.push(-params)
+		s.keepOperands()
+		s.push(results)
+		s.call()
+		s.shape.size += params + results
 	case OpMemoryGrow, OpMemoryInit, OpMemoryCopy, OpMemoryFill, OpTableGrow, OpTableInit, OpTableCopy, OpTableFill:
-		// Each compiles to a call or a loop.
-		s.shape.Calls++
-		s.blocks++
+		s.keepOperands()
+		s.bulk(in.Op)
+	case OpLocalGet:
+		s.get(in.Index)
+	case OpLocalSet, opLocalTee:
+		s.set(in.Index)
+	case OpGlobalGet:
+		s.global()
+	case OpRefFunc:
+		s.global()
+		s.references++
+	default:
+		if in.Op.accessesMemory() {
+			s.access()
+		}
 	}
 }
 
-func (s *scanner) enter(in Instr) {
-	params, results := s.module.Arity(in)
-	s.open = append(s.open, block{base: s.height - params, params: params, results: results})
-	s.blocks++
-	if in.Op != OpBlock {
-		s.edges++
+func (s *scanner) jump(in Instr) {
+	switch in.Op {
+	case OpBr:
+		s.branchTo(in.Index)
+	case OpReturn:
+		s.branchTo(uint32(len(s.open) - 1))
+	case OpBrTable:
+		for label := range in.Labels() {
+			s.branchTo(label)
+		}
 	}
+}
+
+func (s *scanner) branchTo(label uint32) {
+	target := &s.open[len(s.open)-1-int(label)]
+	s.keepOperands()
+	s.shape.size += target.arity()
+	s.branch(&target.label)
+}
+
+// arity is the number of values that a branch to b carries.
+func (b *block) arity() int64 {
+	if b.op == OpLoop {
+		return b.params
+	}
+	return b.results
+}
+
+// push changes the stack's height. The operand that ends up on top may be new.
+func (s *scanner) push(growth int64) {
+	const registers = 8
+	s.height += growth
+	s.settled = max(min(s.settled, s.height-1), 0)
+	s.shape.Tallest = max(s.shape.Tallest, s.height)
+	if s.height > registers {
+		s.keepOperands()
+	}
+}
+
+func (s *scanner) keepOperands() {
+	s.shape.Kept += max(s.height-s.settled, 0)
+	s.settled = max(s.height, 0)
 }
 
 func (s *scanner) checkHeight(b *block) {

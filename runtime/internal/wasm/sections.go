@@ -21,6 +21,9 @@ func (p *parser) funcType() {
 
 func (p *parser) valueTypes(what string) (types []byte) {
 	p.each(what, maxArity, func() { types = append(types, p.valueType()) })
+	if p.typeValues += len(types); p.typeValues > maxTypeValues {
+		p.failf("the module's types have more than %d parameters and results in all", maxTypeValues)
+	}
 	return types
 }
 
@@ -35,7 +38,7 @@ func (p *parser) importEntry() {
 	case KindMemory:
 		p.memory()
 	case KindGlobal:
-		p.global()
+		p.Globals = append(p.Globals, p.globalType())
 	}
 	p.Imports = append(p.Imports, entry)
 }
@@ -64,6 +67,13 @@ func (p *parser) function() {
 }
 
 func (p *parser) table() {
+	const initialValueFollows = 0x40
+	if p.peek() == initialValueFollows {
+		p.unsupported(featureGC)
+	}
+	if len(p.Tables) == maxTables {
+		p.failf("the module has too many tables: the most is %d", maxTables)
+	}
 	table := Table{p.refType(), p.bounds()}
 	if p.tableEntries += int64(table.Min); p.tableEntries > maxTableEntries {
 		p.failf("the module's tables start with %d entries, and the most is %d", p.tableEntries, maxTableEntries)
@@ -97,12 +107,19 @@ func (p *parser) bounds() Bounds {
 	return Bounds{}
 }
 
-func (p *parser) global() {
+// definedGlobal adds a global after reading its initial value, which so cannot name it.
+func (p *parser) definedGlobal() {
+	global := p.globalType()
+	global.Init = p.constant()
+	p.Globals = append(p.Globals, global)
+}
+
+func (p *parser) globalType() Global {
 	valueType, mutability := p.valueType(), p.byte()
 	if mutability > 1 {
 		p.failf("a global is neither constant nor mutable")
 	}
-	p.Globals = append(p.Globals, Global{Type: valueType, Mutable: mutability == 1})
+	return Global{Type: valueType, Mutable: mutability == 1}
 }
 
 // constant reads a constant expression, which in WebAssembly 2.0 is one instruction.
@@ -113,16 +130,25 @@ func (p *parser) constant() Instr {
 	case OpRefFunc:
 		p.within("function", instr.Index, len(p.Funcs))
 	case OpGlobalGet:
-		if p.within("global", instr.Index, len(p.Globals)) && p.Globals[instr.Index].Init.Raw != nil {
-			p.unsupported("extended constant expressions")
-		}
+		p.constantGlobal(instr.Index)
 	default:
 		p.failf("an initial value is not a constant")
 	}
 	if p.byte() != byte(OpEnd) {
-		p.unsupported("extended constant expressions")
+		p.unsupported(featureExtendedConstants)
 	}
 	return instr
+}
+
+func (p *parser) constantGlobal(index uint32) {
+	switch {
+	case !p.within("global", index, len(p.Globals)):
+	case p.Globals[index].Mutable:
+		// wazero lets this pass.
+		p.failf("an initial value reads global %d, which is mutable", index)
+	case p.Globals[index].Init.Raw != nil:
+		p.unsupported(featureExtendedConstants)
+	}
 }
 
 // The flags of an element segment.
