@@ -5,7 +5,11 @@ import "github.com/airlock/airlock/runtime/internal/wasm"
 // frameWeight stands in for the size of a function's frame, which wazero does
 // not tell. Its compiler gives every spilled value a slot of its own.
 func frameWeight(s wasm.Shape) int64 {
-	return 64 + 16*s.Values + s.Instructions + s.Merges()/8
+	slot := int64(8)
+	if s.Vectors {
+		slot = 16
+	}
+	return 64 + s.Instructions + slot*(s.Locals+s.Tallest+s.Kept+s.Merged())
 }
 
 // body returns f's code with the counters in it.

@@ -16,6 +16,8 @@ const (
 	bytesPerUnitLog2 = 3
 	// A bulk operation of at most this constant size is part of its function's length.
 	smallBulk = 256
+	// A jump through a dispatch also runs its local.get and br_table again.
+	reselect = 2
 )
 
 // A step is what the schedule says about one instruction.
@@ -153,12 +155,13 @@ func (s *scheduler) jump(loop *scope, at int) bool {
 		return false
 	}
 	block := int(d.labels[min(uint32(constant.Value), uint32(len(d.labels)-1))])
-	switch {
-	case block >= d.blocks:
+	if block >= d.blocks {
 		return false
-	case block < len(d.ends):
+	}
+	s.position += reselect
+	if block < len(d.ends) {
 		d.jumps[at] = step{cost: s.position - d.ends[block]}
-	default:
+	} else {
 		d.jumps[at] = step{direct: true, shortcut: s.instrs[at].Index - uint32(d.blocks-block)}
 	}
 	return true
