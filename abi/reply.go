@@ -32,6 +32,8 @@ func (c Code) Error() string { return string(c) }
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// Grant is, for a denial, a grant that would have allowed the request.
+	Grant string `json:"grant,omitempty"`
 }
 
 // Errorf returns an Error with a formatted message.

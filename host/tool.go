@@ -13,7 +13,8 @@ import (
 type Tool interface {
 	Spec() ToolSpec
 	// Call runs the tool. The guest sees an error's text, with the code of an
-	// [abi.Error] or else tool_failed.
+	// [abi.Error] or else tool_failed. A call that is [abi.Denied] must have
+	// changed nothing: it may be made again once the operator has approved it.
 	Call(ctx context.Context, call Call) (Output, error)
 }
 
@@ -32,6 +33,9 @@ type Call struct {
 	// Args is a JSON object.
 	Args  json.RawMessage
 	Scope Scope
+	// Grants is all that the agent may use, for a tool whose reach depends on
+	// other grants, as a shell's does on those for files.
+	Grants Grants
 
 	Tenant string
 	Task   string
@@ -50,6 +54,8 @@ type Output struct {
 	// Sources are the passages that the guest was shown, against which its
 	// evidence is checked. They must hold no text that an agent of this run wrote.
 	Sources []Source
+	// Denials are the parts of a call that were refused, while the rest went ahead.
+	Denials []abi.Denial
 }
 
 // A Source is a passage of a named document.

@@ -46,7 +46,7 @@ func (g *gate) useTool(x *exchange) (reply abi.ToolReply, err error) {
 		x.Args = json.RawMessage("{}")
 	}
 	output, err := g.callTool(x, tool, host.Call{
-		Args: x.Args, Scope: scope, Tenant: g.spec.Tenant, Task: g.spec.Task, Run: g.spec.Run, Key: x.key,
+		Args: x.Args, Scope: scope, Grants: g.use, Tenant: g.spec.Tenant, Task: g.spec.Task, Run: g.spec.Run, Key: x.key,
 	})
 	if err == nil {
 		err = checkToolReply(output.ToolReply, g.runtime.options.MaxRequest)
