@@ -19,15 +19,29 @@ type program struct {
 	strings.Builder
 	// open has an entry for each label in scope: a dispatch's selector, or noSelector.
 	open []int
-	// odd is the chance, in percent, that a part departs from what Go emits.
-	odd int
+	// One departure can turn a dispatch into a plain loop and so hide the
+	// others. A program therefore has only one kind.
+	odd departure
 }
 
 const noSelector = -1
 
+// A departure is a way to differ from what Go emits.
+type departure uint64
+
+const (
+	codeBeforeBlocks departure = iota + 1
+	tableLeavesLoop
+	anyLabel
+	otherLocal
+	computedTarget
+	otherBranch
+	departures
+)
+
 func (p *program) emit(format string, args ...any) { _, _ = fmt.Fprintf(p, " "+format, args...) }
 
-func (p *program) departs() bool { return p.IntN(100) < p.odd }
+func (p *program) departs(kind departure) bool { return p.odd == kind && p.IntN(4) == 0 }
 
 func (p *program) enter(kind string, selector int) {
 	p.emit("%s", kind)
@@ -50,7 +64,7 @@ func (p *program) dispatch() {
 	// Each restart of the loop needs a condition, so its table may not lead straight to a loop.
 	p.enter("block", noSelector)
 	p.enter("loop", selector)
-	if p.departs() {
+	if p.departs(codeBeforeBlocks) {
 		p.emit("nop")
 	}
 	for range blocks {
@@ -58,7 +72,7 @@ func (p *program) dispatch() {
 	}
 	p.emit("local.get %d br_table %d", selector, targets-1)
 	for range targets {
-		if p.departs() {
+		if p.departs(tableLeavesLoop) {
 			p.emit("%d", blocks+1)
 		} else {
 			p.emit("%d", p.IntN(blocks))
@@ -99,21 +113,21 @@ func (p *program) jump() {
 	p.condition()
 	p.enter("if", noSelector)
 	label := p.IntN(len(p.open))
-	for !p.departs() && p.open[len(p.open)-1-label] == noSelector {
+	for !p.departs(anyLabel) && p.open[len(p.open)-1-label] == noSelector {
 		label = p.IntN(len(p.open))
 	}
 	selector := max(p.open[len(p.open)-1-label], 0)
-	if p.departs() {
+	if p.departs(otherLocal) {
 		selector = 1 - selector
 	}
-	if p.departs() {
+	if p.departs(computedTarget) {
 		p.emit("global.get 0 i32.const 3 i32.and local.set %d", selector)
 	} else {
 		// Both ends of this range select the table's default.
 		p.emit("i32.const %d local.set %d", p.IntN(8)-1, selector)
 	}
 	branch := "br"
-	if p.departs() {
+	if p.departs(otherBranch) {
 		branch = []string{"i32.const 1 br_if", "global.get 0 i32.const 1 i32.and br_table 1 0"}[p.IntN(2)]
 	}
 	p.emit("%s %d", branch, label)
@@ -121,11 +135,15 @@ func (p *program) jump() {
 }
 
 func generate(seed uint64) *wasmtest.Module {
-	p := &program{Rand: rand.New(rand.NewPCG(seed, 0)), odd: []int{0, 0, 3, 15}[seed%4]}
+	p := &program{Rand: rand.New(rand.NewPCG(seed, 0)), odd: departure(seed) % departures}
 	p.emit("i32.const %d global.set 0", p.Int32())
+	// Several turns, each from another arm, reach most of the jumps. A single
+	// turn leaves less fuel paid in advance to hide an undercharge.
+	p.emit("loop local.get 3 local.set 0 local.get 3 local.set 1")
 	p.dispatch()
+	p.emit("local.get 3 i32.const 1 i32.add local.tee 3 i32.const %d i32.lt_u br_if 0 end", []int{1, 8, 8}[seed%3])
 	p.emit("global.get 0 local.get 0 i32.add local.get 1 i32.sub")
-	return wasmtest.New().Global(1, true).Func(1, 0, "local.get 0 i32.const 7 i32.add").Run(2, p.String())
+	return wasmtest.New().Global(1, true).Func(1, 0, "local.get 0 i32.const 7 i32.add").Run(3, p.String())
 }
 
 // withCounter makes a module count each instruction that it runs in global 1,
@@ -146,19 +164,19 @@ func withCounter(m *wasmtest.Module) *wasmtest.Module {
 }
 
 func TestDispatchKeepsMeaningAndIsPaidFor(t *testing.T) {
-	for seed := range uint64(1500) {
+	for seed := range uint64(700) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			plain := newMachine(t, wazero.NewRuntimeConfigInterpreter(), nil)
 			counting, err := plain.instantiate(withCounter(generate(seed)).Encode())
 			if err != nil {
 				t.Fatal(err)
 			}
-			want, err := plain.call(counting, "run", seed%7)
+			want, err := plain.call(counting, "run", 0)
 			if err != nil {
 				t.Fatal(err)
 			}
 			metered := newMachine(t, wazero.NewRuntimeConfig(), &limits{slice: 20, fuel: 1 << 24, stack: 1 << 20})
-			if got, err := metered.run(t, generate(seed), seed%7); err != nil || got != uint32(want[0]) {
+			if got, err := metered.run(t, generate(seed), 0); err != nil || got != uint32(want[0]) {
 				t.Fatalf("got %d, %v; want %d", got, err, uint32(want[0]))
 			}
 			if executed := int64(counting.ExportedGlobal("executed").Get()); metered.fuel() < executed {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tetratelabs/wazero"
 
+	"github.com/airlock/airlock/runtime/internal/meter"
 	"github.com/airlock/airlock/runtime/internal/wasm"
 	"github.com/airlock/airlock/runtime/internal/wasmtest"
 )
@@ -49,6 +50,23 @@ func largeFrames() map[string]*wasmtest.Module {
 		"addresses": recursive(100, wasm.I32, repeat(20,
 			eachLocal("local.get # i32.load 0 drop")+eachLocal("local.get # i32.const 0 i32.store 0")+"call 0")),
 		"globals": recursive(0, wasm.I64, repeat(20, "call 0"+repeat(100, "global.get # i32.const 0 i32.store 0"))).Global(100, true),
+	}
+}
+
+// Where a recorded run overflows depends on these. Changing one means raising meter.Version.
+func TestStackWeightsOfVersion1(t *testing.T) {
+	frames := largeFrames()
+	for name, want := range map[string]int64{"none": 85, "locals": 5518, "results": 169_425, "joins": 165_917} {
+		// Nothing is granted, so the first frame leaves the counter at minus its weight.
+		m := newMachine(t, wazero.NewRuntimeConfig(), &limits{fuel: 1 << 30})
+		instance, err := m.instantiate(frames[name].Encode())
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = instance.ExportedFunction("run").Call(m.ctx, 0)
+		if got := -int64(instance.ExportedGlobal(meter.StackExport).Get()); got != want || !errors.Is(err, errStack) {
+			t.Errorf("%s: weighs %d, want %d; ended with %.40v", name, got, want, err)
+		}
 	}
 }
 

@@ -107,6 +107,20 @@ func TestInvalidModulesAreRefused(t *testing.T) {
 	}.run(t)
 }
 
+// A reference is an address in the host, so a number must never pass for one.
+func TestNumbersCannotBecomeReferences(t *testing.T) {
+	const invalid = "not valid WebAssembly"
+	table := section(4, "1 0x70 0 1")
+	refusals{
+		"in a global":          {section(6, "1 0x70 0 i64.const 64 end"), invalid},
+		"in a segment":         {section(9, "1 5 0x70 1 i64.const 64 end"), invalid},
+		"in an active segment": {appendSection(table, 9, "1 4 i32.const 0 end 1 i32.const 64 end"), invalid},
+		"from an import":       {appendSection(section(2, "1 1 0x61 0 0x03 0x7e 0"), 9, "1 5 0x70 1 global.get 0 end"), invalid},
+		"from an externref":    {appendSection(table, 9, "1 6 0 i32.const 0 end 0x6f 1 0xd06f end"), invalid},
+		"through a select":     {code("i64.const 64 ref.null i32.const 1 0x1c0170 drop"), invalid},
+	}.run(t)
+}
+
 // Each index is the first past its space, where the meter puts something of its own.
 func TestIndexesCannotReachWhatTheMeterAdds(t *testing.T) {
 	changed := func(change func(m *wasmtest.Module)) []byte {
