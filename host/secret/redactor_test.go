@@ -165,3 +165,11 @@ func TestErrorsKeepTheirCode(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestPartsOfAHeader(t *testing.T) {
+	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte("ann:hunter22"))
+	r := secret.NewRedactor(append(secret.InHeader(basic), secret.InHeader("Bearer tok-12345")...)...)
+	if got := r.Text("ann sent hunter22 and tok-12345"); got != "ann sent [redacted] and [redacted]" {
+		t.Error(got)
+	}
+}
