@@ -27,7 +27,8 @@ func (l *lab) wantSmallRequests() {
 }
 
 func lineOf(text, words string) int {
-	return 1 + strings.Count(text[:strings.Index(text, words)], "\n")
+	before, _, _ := strings.Cut(text, words)
+	return 1 + strings.Count(before, "\n")
 }
 
 func TestAFileFarLargerThanTheWindow(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 const (
 	lengthFact  = "It is 410 metres long."
 	tableRow    = `| Toll | "two crowns" for each axle of a lorry |`
-	bridgeNotes = "No dogs are allowed in the text of this sentence. The mill dates from 1931.\n\n" + bridgeFact + "\n" + lengthFact + "\n\n" + tableRow + "\n"
+	bridgeNotes = "No dogs are allowed in the text of this sentence. The mill dates from 1931.\n(So they say.)\n" + bridgeFact + "\n" + lengthFact + "\n\n" + tableRow + "\n"
 )
 
 // parrot returns a lab over bridgeNotes, and a way to set what its server always says.
@@ -58,6 +58,7 @@ func TestRepliesThatTheFileDoesNotSupport(t *testing.T) {
 		"NONE": false, "1. None.": false, "": false, `1. short answer | "sentence from the text"`: false,
 		`1. Tom Hale | "A mason called Tom Hale raised it over seven summers."`: true,
 		"1. The Holm Bridge was built by the Norwegian company, Holm, in 1955.": true,
+		"1. The Holm bridge was built by the Mill family.":                      true,
 		"The passage does not say who built the Holm bridge.":                   true,
 		"1. " + bridgeQuestion: true,
 		"No":                   true,

@@ -23,10 +23,10 @@ func returning(out any, err error) abi.Result {
 	return sdktest.Run(&sdktest.Host{}, func(*sdk.Run, string) (any, error) { return out, err }, abi.Brief{Goal: "go"})
 }
 
-func wantFailure(t *testing.T, result abi.Result, reason abi.Reason, words string) {
+func wantFailure(t *testing.T, result abi.Result, words string) {
 	t.Helper()
-	if result.OK || result.Failure == nil || result.Failure.Reason != reason || !strings.Contains(result.Failure.Message, words) {
-		t.Errorf("got %s with failure %v, want %s that says %q", result.Status, result.Failure, reason, words)
+	if result.OK || result.Failure == nil || result.Failure.Reason != abi.AgentFailed || !strings.Contains(result.Failure.Message, words) {
+		t.Errorf("got %s with failure %v, want agent_failed with %q", result.Status, result.Failure, words)
 	}
 }
 
@@ -43,8 +43,8 @@ func TestInput(t *testing.T) {
 			t.Errorf("got %q (%v), want %q", result.Conclusion, result.Failure, want)
 		}
 	}
-	wantFailure(t, sdktest.Run(host, echo[point], given(`{"z":1}`)), abi.AgentFailed, `unknown field "z"`)
-	wantFailure(t, sdktest.Run(host, echo[point], given(`{"X":"one"}`)), abi.AgentFailed, "X must be a whole number")
+	wantFailure(t, sdktest.Run(host, echo[point], given(`{"z":1}`)), `unknown field "z"`)
+	wantFailure(t, sdktest.Run(host, echo[point], given(`{"X":"one"}`)), "X must be a whole number")
 }
 
 func TestOutput(t *testing.T) {
@@ -69,10 +69,10 @@ func TestOutput(t *testing.T) {
 }
 
 func TestFailures(t *testing.T) {
-	wantFailure(t, returning("ignored", errors.New("no luck")), abi.AgentFailed, "no luck")
-	wantFailure(t, returning(math.NaN(), nil), abi.AgentFailed, "encode the output")
-	wantFailure(t, returning(abi.Result{Output: json.RawMessage("{")}, nil), abi.AgentFailed, "encode the result")
-	wantFailure(t, returning((*point)(nil), nil), abi.AgentFailed, "panic: ")
+	wantFailure(t, returning("ignored", errors.New("no luck")), "no luck")
+	wantFailure(t, returning(math.NaN(), nil), "encode the output")
+	wantFailure(t, returning(abi.Result{Output: json.RawMessage("{")}, nil), "encode the result")
+	wantFailure(t, returning((*point)(nil), nil), "panic: ")
 }
 
 func TestCheckpointOutlivesAnyFailure(t *testing.T) {

@@ -44,14 +44,19 @@ func (s *searchable) index() {
 		}
 		// A text without sentences, such as a log or a table, breaks at a line.
 		long := at+size-start >= maxQuoteBytes || r == '\n' && at-start >= maxQuoteBytes/4
-		if end := at + size; endsSentence(r, s.text[end:]) || long {
+		if end := at + size; endsSentence(r, s.text[:at], s.text[end:]) || long {
 			s.sentences, start = append(s.sentences, span{start, end}.trimmed(s.text)), end
 		}
 	}
 	s.flat = string(flat)
 }
 
-func endsSentence(r rune, rest string) bool {
+func endsSentence(r rune, before, rest string) bool {
+	if r == ')' || r == '"' || r == '”' {
+		if last, _ := utf8.DecodeLastRuneInString(before); last == '.' || last == '!' || last == '?' {
+			r = last
+		}
+	}
 	switch {
 	case rest == "" || r == '。' || r == '！' || r == '？':
 		return true

@@ -89,12 +89,13 @@ func (s *searchable) paraphrased(paraphrase string, asked termSet) (best span, f
 			s.sentenceTerms = append(s.sentenceTerms, terms(s.text[sentence.start:sentence.end]))
 		}
 	}
-	bestScore := 0
+	// One word in common is chance, unless it is all that was said.
+	bestScore := min(len(added), 2) - 1
 	for i, held := range s.sentenceTerms {
 		shared := added.sharedWith(held)
 		if score := shared + asked.sharedWith(held); shared > 0 && 2*shared >= len(added) && score > bestScore {
-			best, bestScore = s.sentences[i], score
+			best, bestScore, found = s.sentences[i], score, true
 		}
 	}
-	return best, bestScore > 0
+	return best, found
 }
