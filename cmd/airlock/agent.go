@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -93,6 +94,23 @@ func (s agentSource) load(ctx context.Context, r *runtime.Runtime) (abi.Agent, e
 		agent.Manifest.Name = s.name
 	}
 	return agent, err
+}
+
+// checkAgentGrants catches a misspelt name, which would show only if the agent delegated.
+func checkAgentGrants(texts []string, agent abi.Agent) error {
+	var names []string
+	for _, manifest := range slices.Concat(builtins(), []abi.Manifest{agent.Manifest}, agent.Manifest.Entries) {
+		if !slices.Contains(names, manifest.Name) {
+			names = append(names, manifest.Name)
+		}
+	}
+	grants, err := host.ParseGrants(texts)
+	for _, grant := range grants {
+		if grant.Tool == host.AgentGrant && grant.Pattern != "" && grant.Pattern != "*" && !slices.Contains(names, grant.Pattern) {
+			return fmt.Errorf("the grant %q names no agent: there are %s", grant, strings.Join(names, ", "))
+		}
+	}
+	return err
 }
 
 // builtinResolver loads the built-in agents when a guest first delegates to one.

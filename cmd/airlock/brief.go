@@ -36,7 +36,7 @@ func (f *briefFlags) read(ctx context.Context, goal []string, limit int64, stdin
 	}
 	source := briefSource{ctx, limit, stdin, stderr}
 	if f.file != "" {
-		text, err := source.text(f.file)
+		text, err := source.text("--brief", f.file)
 		if err != nil {
 			return brief, err
 		}
@@ -61,7 +61,7 @@ func (f *briefFlags) read(ctx context.Context, goal []string, limit int64, stdin
 		if path == stdinName {
 			resource.Name = "stdin"
 		}
-		if resource.Content, err = source.text(path); err != nil {
+		if resource.Content, err = source.text("--attach", path); err != nil {
 			return brief, err
 		}
 		brief.Resources = append(brief.Resources, resource)
@@ -76,7 +76,7 @@ type briefSource struct {
 	stderr io.Writer
 }
 
-func (s briefSource) text(path string) (string, error) {
+func (s briefSource) text(flag, path string) (string, error) {
 	// A file can be twice its text, as in UTF-16. The runtime checks the text.
 	most := 2*s.limit + 2
 	var data []byte
@@ -89,7 +89,7 @@ func (s briefSource) text(path string) (string, error) {
 	select {
 	case err := <-done:
 		if err != nil {
-			return "", err
+			return "", fmt.Errorf("read %s: %w", flag, err)
 		}
 	case <-s.ctx.Done():
 		return "", abi.Failf(abi.Cancelled, "the run was cancelled before its brief was read")

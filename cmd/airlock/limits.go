@@ -22,12 +22,12 @@ func registerLimits(flags *pflag.FlagSet, limits *abi.Limits) {
 	flags.Var(&limitFlag[float64]{&limits.Cost, "USD", "", parseDollars}, "cost", "limit the cost of the whole tree, in place of the default token limit")
 	flags.Var(count(&limits.Fuel, defaults.Fuel), "fuel", "limit the computing of the whole tree")
 	flags.Var(size(&limits.Memory, defaults.Memory), "memory", "limit the memory of one instance")
-	flags.Var(&limitFlag[time.Duration]{&limits.Timeout, "TIME", defaults.Timeout.String(), time.ParseDuration}, "timeout", "limit the run's time")
+	flags.Var(&limitFlag[time.Duration]{&limits.Timeout, "TIME", defaults.Timeout.String(), parseTime}, "timeout", "limit the run's time")
 	flags.Var(count(&limits.ModelCalls, defaults.ModelCalls), "model-calls", "limit the model calls of the whole tree")
 	flags.Var(count(&limits.ToolCalls, defaults.ToolCalls), "tool-calls", "limit the tool calls of the whole tree")
 	flags.Var(count(&limits.Depth, defaults.Depth), "depth", "limit the generations of children")
 	flags.Var(count(&limits.Children, defaults.Children), "children", "limit the children of the whole tree")
-	flags.Var(count(&limits.Parallel, defaults.Parallel), "parallel", "limit how many of an agent's children run at once")
+	flags.Var(positive{count(&limits.Parallel, defaults.Parallel)}, "parallel", "limit how many of an agent's children run at once")
 }
 
 func registerBounds(flags *pflag.FlagSet, options *runtime.Options) {
@@ -93,6 +93,9 @@ func count(target *int64, fallback int64) *limitFlag[int64] {
 func size(target *int64, fallback int64) *limitFlag[int64] {
 	return &limitFlag[int64]{target, "SIZE", abi.Size(fallback).String(), func(text string) (int64, error) {
 		bytes, err := abi.ParseSize(text)
+		if err == nil && bytes == 0 && strings.ContainsAny(text, "123456789") {
+			err = errors.New("it is less than a byte: give a size such as 64MiB")
+		}
 		return int64(bytes), err
 	}}
 }
@@ -109,7 +112,9 @@ func parseCount(text string) (int64, error) {
 		return whole, nil
 	}
 	value, err := strconv.ParseFloat(text, 64)
-	if err != nil || value != math.Trunc(value) || math.Abs(value) >= math.MaxInt64 {
+	// "20.000" could mean twenty thousand.
+	pointed := strings.Contains(text, ".") && !strings.ContainsAny(text, "eE")
+	if err != nil || pointed || value != math.Trunc(value) || math.Abs(value) >= math.MaxInt64 {
 		return 0, errors.New("it is not a whole number such as 20000, 20k or 2e4")
 	}
 	return int64(value), nil
@@ -119,6 +124,14 @@ func parseDollars(text string) (float64, error) {
 	value, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
 	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
 		return 0, errors.New("it is not a number of US dollars such as 0.50")
+	}
+	return value, nil
+}
+
+func parseTime(text string) (time.Duration, error) {
+	value, err := time.ParseDuration(text)
+	if err != nil {
+		return 0, errors.New("it is not a time such as 30s, 5m or 1h30m")
 	}
 	return value, nil
 }

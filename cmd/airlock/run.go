@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -66,11 +67,20 @@ set-up, and 3 when the agent has a question.`,
 }
 
 func (f *runFlags) execute(command *cobra.Command, args []string) error {
+	// An unset shell variable must not pass for a flag that was left out.
+	for _, name := range []string{"dir", "brief", "input", "prices"} {
+		if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
 	stdout, stderr, began := command.OutOrStdout(), command.ErrOrStderr(), time.Now()
 	result, err := f.run(command.Context(), args, command.InOrStdin(), stderr)
 	// A bad module or brief is a result like any other.
 	if failure, ok := errors.AsType[*abi.Failure](err); ok {
-		result = abi.Result{Agent: agentName(args[0]), Status: abi.Failed, Failure: failure}
+		result = abi.Result{
+			Agent: agentName(args[0]), Status: abi.Failed, Failure: failure,
+			Evidence: []abi.Evidence{}, Assumptions: []string{}, Uncertainties: []string{}, Questions: []string{},
+		}
 	} else if err != nil {
 		return err
 	}
@@ -104,14 +114,14 @@ func (f *runFlags) run(ctx context.Context, args []string, stdin io.Reader, stde
 	if err := f.model.configure(&options, home, stderr); err != nil {
 		return abi.Result{}, err
 	}
-	allow := append(source.grants, f.allow...)
+	allow := slices.Concat(source.grants, f.allow)
 	if f.dir != "" {
 		allow = append(allow, "Read", "Grep", "Glob")
 	}
 	if f.dir != "" || len(f.allow)+len(f.passOn) > 0 {
 		files, err := workspace.Open(cmp.Or(f.dir, "."), workspace.Options{Exclude: home.private()})
 		if err != nil {
-			return abi.Result{}, err
+			return abi.Result{}, fmt.Errorf("--dir: %w", err)
 		}
 		defer func() { _ = files.Close() }()
 		options.Tools = files.Tools()
@@ -130,6 +140,9 @@ func (f *runFlags) run(ctx context.Context, args []string, stdin io.Reader, stde
 
 	agent, err := source.load(ctx, resolver.runtime)
 	if err != nil {
+		return abi.Result{}, err
+	}
+	if err := checkAgentGrants(slices.Concat(f.allow, f.passOn), agent); err != nil {
 		return abi.Result{}, err
 	}
 	result, err := resolver.runtime.Run(ctx, agent, brief, runtime.RunOptions{Allow: allow, PassOn: f.passOn})

@@ -1,7 +1,6 @@
 package display
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -15,7 +14,7 @@ import (
 )
 
 const (
-	labelWidth = 60
+	labelWidth = 100
 	noteWidth  = 300
 	// maxNotes bounds what one agent can make a log grow by.
 	maxNotes = 200
@@ -28,13 +27,16 @@ type Progress struct {
 	agents map[string]*agent
 	root   *agent
 	screen *screen // nil off a terminal
+
+	lastRetry string
 }
 
 type agent struct {
-	parent      *agent
-	children    []*agent
-	name, label string
-	limits      abi.Limits
+	parent   *agent
+	children []*agent
+	name     string
+	label    label
+	limits   abi.Limits
 	// tokens includes the descendants'. peak is the agent's largest call.
 	tokens, peak int64
 	notes        int
@@ -75,7 +77,11 @@ func (p *Progress) Show(event runtime.Event) {
 			payer.tokens += event.Charge.TotalTokens
 		}
 	case runtime.Retrying:
-		p.note(event, "trying again after: "+event.Text)
+		// A server that is down tells every agent the same.
+		if event.Text != p.lastRetry {
+			p.lastRetry = event.Text
+			p.note(event, "trying again after: "+event.Text)
+		}
 	case runtime.ToolCalled:
 		if event.Error != nil && event.Error.Code == abi.Denied {
 			p.note(event, event.Error.Error())
@@ -92,7 +98,7 @@ func (p *Progress) Show(event runtime.Event) {
 }
 
 func (p *Progress) start(event runtime.Event) {
-	a := &agent{name: clip(event.Agent, 24), label: label(event.Brief), limits: event.Limits}
+	a := &agent{name: clip(event.Agent, 24), label: labelOf(event.Brief), limits: event.Limits}
 	if dot := strings.LastIndex(event.Path, "."); dot < 0 {
 		p.root = a
 	} else {
@@ -101,7 +107,7 @@ func (p *Progress) start(event runtime.Event) {
 	}
 	p.agents[event.Path] = a
 	if p.screen == nil && a.parent == nil {
-		p.print(event, "started: "+a.label)
+		p.print(event, "started: "+a.label.fit(labelWidth))
 	}
 }
 
@@ -111,7 +117,7 @@ func (p *Progress) finish(event runtime.Event) {
 		a.outcome = string(result.Failure.Reason)
 	}
 	if p.screen == nil && a.parent != nil {
-		p.print(event, fmt.Sprintf("%s, %s: %s", a.outcome, counted(a.tokens, "token", "tokens"), a.label))
+		p.print(event, fmt.Sprintf("%s, %s: %s", a.outcome, counted(a.tokens, "token", "tokens"), a.label.fit(labelWidth)))
 	}
 	delete(p.agents, event.Path)
 }
@@ -132,18 +138,4 @@ func (p *Progress) print(event runtime.Event, text string) {
 	} else {
 		_, _ = io.WriteString(p.w, text)
 	}
-}
-
-// label tells siblings apart, which mostly share a goal and differ in a file.
-func label(brief *abi.Brief) string {
-	var input struct{ Path string }
-	switch {
-	case json.Unmarshal(brief.Input, &input) == nil && input.Path != "":
-		return clip(input.Path, labelWidth)
-	case brief.Goal == "":
-		return clip(string(brief.Input), labelWidth)
-	case len(brief.Resources) == 1:
-		return clip(brief.Resources[0].Name+": "+brief.Goal, labelWidth)
-	}
-	return clip(brief.Goal, labelWidth)
 }

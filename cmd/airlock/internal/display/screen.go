@@ -62,9 +62,9 @@ func (s *screen) draw(last bool) {
 	s.above.Reset()
 	var rows []string
 	if root := s.progress.root; root != nil {
-		rows = tree(root, max(min(height-2, maxRows), 2), s.frame)
+		rows = tree(root, max(min(height-2, maxRows), 2), look{width - 1, s.frame, os.Getenv("NO_COLOR") == ""})
 	} else if !last {
-		rows = []string{spinner(s.frame) + " loading the module"}
+		rows = []string{runewidth.Truncate(spinner(s.frame)+" loading the module", width-1, "…")}
 	}
 	s.progress.mu.Unlock()
 
@@ -76,7 +76,7 @@ func (s *screen) draw(last bool) {
 	}
 	out.WriteString("\x1b[J" + above)
 	for _, row := range rows {
-		out.WriteString(runewidth.Truncate(row, width-1, "…") + "\n")
+		out.WriteString(row + "\n")
 	}
 	if s.drawn = len(rows); last && len(rows) > 0 {
 		out.WriteString("\n")

@@ -58,6 +58,21 @@ func Number(n int64) string {
 	return digits
 }
 
+// compact writes a number in at most four characters, as in 950, 1.2k and 33k.
+func compact(n int64) string {
+	value := float64(max(n, 0))
+	for _, unit := range []string{"", "k", "M", "G", "T", "P"} {
+		switch {
+		case value < 9.95:
+			return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + unit
+		case value < 999.5:
+			return fmt.Sprintf("%.0f%s", value, unit)
+		}
+		value /= 1000
+	}
+	return fmt.Sprintf("%.0fE", value)
+}
+
 func counted(n int64, one, many string) string {
 	if n == 1 {
 		return "1 " + one
