@@ -58,6 +58,11 @@ func (r *rewriter) instructions(code wasm.Code, steps []step) wasm.Code {
 		case wasm.OpCall:
 			code = code.Indexed(wasm.OpCall, r.renumber(in.Index))
 			continue
+		case wasm.OpCallIndirect:
+			if r.table != nil {
+				code = code.Indexed(wasm.OpCall, r.switchFor(in.Index))
+				continue
+			}
 		case wasm.OpRefFunc:
 			code = code.Indexed(wasm.OpGlobalGet, r.funcRef(in.Index))
 			continue

@@ -64,6 +64,7 @@ const (
 const (
 	chargeBytes = iota
 	chargeEntries
+	addedHelpers
 )
 
 type rewriter struct {
@@ -77,6 +78,8 @@ type rewriter struct {
 	funcRefs map[uint32]uint32
 	// resultTypes maps a list of results to a block type.
 	resultTypes map[string]int64
+	// table is nil unless the module's table turns into code.
+	table *fixedTable
 
 	changesTables, readsData, dropsData bool
 
@@ -94,11 +97,15 @@ func Rewrite(m *wasm.Module) (*Rewritten, error) {
 		firstHelper: uint32(len(m.Funcs)) + addedImports,
 		funcRefs:    map[uint32]uint32{},
 		resultTypes: map[string]int64{},
+		table:       findFixedTable(m),
 	}
 	r.out.Types = slices.Clone(m.Types)
 	r.renumberReferences()
 	r.fuel, r.stack = r.addCounter(FuelExport), r.addCounter(StackExport)
 	r.rewriteFunctions()
+	if r.table != nil {
+		r.replaceTable()
+	}
 	result := &Rewritten{Data: r.liftData()}
 	result.Globals, result.Capturable = r.exposeState()
 	result.InstanceGlobals, result.InstanceSegments = len(r.out.Globals), len(r.out.Data)

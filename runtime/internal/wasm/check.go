@@ -24,6 +24,7 @@ const (
 func (m *Module) Check(maxComplexity int64) error {
 	mutableGlobals, passesVectors := m.mutableGlobals(), m.passesVectors()
 	var total, codeBytes int64
+	m.IndirectTypes = map[uint32]bool{}
 	scan := scanner{module: m}
 	for i := m.Imported(KindFunc); i < len(m.Funcs); i++ {
 		f := &m.Funcs[i]

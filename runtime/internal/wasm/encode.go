@@ -29,6 +29,11 @@ func (c Code) Valued(op Op, value int64) Code {
 	return append(c, byte(value)&0x7f)
 }
 
+// BrTable appends a br_table.
+func (c Code) BrTable(labels []uint32, fallback uint32) Code {
+	return list(c.Op(OpBrTable), labels, func(c Code, label uint32) Code { return c.uint(int(label)) }).uint(int(fallback))
+}
+
 func (c Code) uint(n int) Code { return binary.AppendUvarint(c, uint64(uint32(n))) }
 
 func (c Code) sized(data []byte) Code { return append(c.uint(len(data)), data...) }

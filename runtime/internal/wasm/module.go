@@ -63,6 +63,11 @@ type Module struct {
 	Custom    []Custom
 	// Bare is the binary as it was given, less its custom sections.
 	Bare []byte
+
+	// [Module.Check] sets these. IndirectTypes holds the types that call_indirect
+	// names, and TouchesTables says that some other instruction uses a table.
+	IndirectTypes map[uint32]bool
+	TouchesTables bool
 }
 
 // FuncType is a function's signature.

@@ -39,6 +39,7 @@ func (s *scanner) function(f *Func, maxSize int64) Shape {
 		s.shape.Vectors = s.shape.Vectors || in.Op>>8 == prefixVector
 		s.push(int64(in.Op.info().growth))
 		s.step(in)
+		s.noteTableUse(in)
 	}
 	if len(s.open) == 0 && s.left() > 0 {
 		s.failf("code follows the function's end")
@@ -69,6 +70,15 @@ func (s *scanner) indexesExist(in Instr) bool {
 		}
 	}
 	return true
+}
+
+func (s *scanner) noteTableUse(in Instr) {
+	switch in.Op {
+	case OpCallIndirect:
+		s.module.IndirectTypes[in.Index] = true
+	case opTableGet, OpTableSet, OpTableInit, OpElemDrop, OpTableCopy, OpTableGrow, opTableSize, OpTableFill:
+		s.module.TouchesTables = true
+	}
 }
 
 func (s *scanner) step(in Instr) {
