@@ -3,7 +3,6 @@ package workspace
 import (
 	"io/fs"
 	"math"
-	"os"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -25,7 +24,7 @@ type cache[V any] struct {
 
 type cached[V any] struct {
 	value V
-	of    fs.FileInfo
+	of    stamp
 	bytes int
 }
 
@@ -40,10 +39,17 @@ func (c *cache[V]) get(name path, now fs.FileInfo) (value V, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	item, ok := c.items.Get(name.String())
-	if !ok || !os.SameFile(item.of, now) || item.of.Size() != now.Size() || !item.of.ModTime().Equal(now.ModTime()) {
+	if !ok || item.of != stampOf(now) {
 		return value, false
 	}
 	return item.value, true
+}
+
+// forget is for changes that come too fast for the file system's clock.
+func (c *cache[V]) forget(name path) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.items.Remove(name.String())
 }
 
 func (c *cache[V]) put(name path, of fs.FileInfo, value V, bytes int) {
@@ -52,7 +58,7 @@ func (c *cache[V]) put(name path, of fs.FileInfo, value V, bytes int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.items.Remove(key)
-	c.items.Add(key, cached[V]{value, of, bytes})
+	c.items.Add(key, cached[V]{value, stampOf(of), bytes})
 	for c.room -= bytes; c.room < 0; {
 		c.items.RemoveOldest()
 	}

@@ -3,7 +3,6 @@ package workspace
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/textfile"
@@ -33,9 +32,11 @@ type chunkStart struct {
 // A document is an open text file.
 type document struct {
 	*index
-	file  *os.File
-	size  int64
-	meter *meter
+	file openedFile
+	// original holds the lines that no agent wrote.
+	original spans
+	size     int64
+	meter    *meter
 	// free is set while the index is made, which is charged by itself.
 	free bool
 	// err is the first failure to read. To a cursor, the text ends there.
@@ -59,7 +60,7 @@ func (r *request) openDocument(n *node, returning bool) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &document{file: file, size: n.info.Size(), meter: &r.meter}
+	d := &document{file: file, size: n.info.Size(), meter: &r.meter, original: r.originalLines(n)}
 	if err := r.prepare(d, n, returning); err != nil {
 		d.close()
 		return nil, err
@@ -68,8 +69,8 @@ func (r *request) openDocument(n *node, returning bool) (*document, error) {
 }
 
 func (r *request) prepare(d *document, n *node, returning bool) error {
-	if size := abi.Size(d.size); size > r.maxFileSize {
-		return &refusal{code: abi.TooLarge, kind: fmt.Sprintf("too large (%d bytes, where the limit is %s)", size, r.maxFileSize)}
+	if err := r.checkSize(d.size); err != nil {
+		return err
 	}
 	var cached bool
 	if d.index, cached = r.indexes.get(n.real, n.info); !cached {
@@ -83,10 +84,17 @@ func (r *request) prepare(d *document, n *node, returning bool) error {
 	if !returning && !r.meter.add(d.cost) {
 		return r.meter.err
 	}
-	if name := n.base(); d.isKey && protection(n.real) == nil && !r.spelledOut(matches, n.real, []mark{{name, foldCase(name)}}) {
+	if d.isKey && !r.mayHaveKey(n.real) {
 		return r.protected(n.real)
 	}
 	return d.notText
+}
+
+func (w *Workspace) checkSize(size int64) error {
+	if abi.Size(size) > w.maxFileSize {
+		return &refusal{code: abi.TooLarge, kind: fmt.Sprintf("too large (%d bytes, where the limit is %s)", size, w.maxFileSize)}
+	}
+	return nil
 }
 
 func (d *document) makeIndex() (err error) {

@@ -3,8 +3,6 @@ package workspace
 import (
 	"fmt"
 	"strings"
-
-	"github.com/airlock/airlock/host"
 )
 
 const (
@@ -120,7 +118,7 @@ func (e *excerpt) label(line int, separator rune) string {
 
 func (e *excerpt) endPassage() {
 	if e.passage.Len() > 0 {
-		e.sources = append(e.sources, host.Source{Name: e.name.String(), Line: e.first, Text: e.passage.String()})
+		e.sources = append(e.sources, e.lines.doc.original.sources(e.name, e.first, e.passage.String())...)
 		e.passage.Reset()
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/airlock/airlock/abi"
 )
 
 // An exclusion is a host folder that no grant reaches. It is known by identity,
@@ -67,6 +69,22 @@ func identify(exclusions []exclusion) ([]fs.FileInfo, error) {
 	return identities, nil
 }
 
+func (r *request) findExcluded() (err error) {
+	if r.excluded, err = identify(r.exclusions); err != nil {
+		return abi.Errorf(abi.ToolFailed, "an excluded folder cannot be checked: %s", cause(err))
+	}
+	// The system's temporary folder may be in the workspace.
+	if staged := r.stage.identity.Load(); staged != nil {
+		r.excluded = append(r.excluded, *staged)
+	}
+	return nil
+}
+
+// spellsExcluded reports whether some file system would put name in an excluded folder.
+func (w *Workspace) spellsExcluded(name path) bool {
+	return slices.ContainsFunc(w.exclusions, func(e exclusion) bool { return e.inside != nil && name.liesIn(e.inside) })
+}
+
 func isAmong(identities []fs.FileInfo, info fs.FileInfo) bool {
 	return slices.ContainsFunc(identities, func(other fs.FileInfo) bool { return os.SameFile(other, info) })
 }
@@ -79,6 +97,11 @@ func (r *request) inspect(folder *os.Root, name path) (fs.FileInfo, error) {
 	}
 	if slices.ContainsFunc(r.exclusions, func(e exclusion) bool { return slices.Equal(e.inside, name) }) {
 		return nil, errExcluded
+	}
+	if proposed := r.proposals.at(name); proposed != nil && !proposed.removed {
+		return proposed, nil
+	} else if proposed != nil || folder == nil {
+		return nil, fs.ErrNotExist
 	}
 	info, err := folder.Lstat(name[len(name)-1])
 	if err == nil && isAmong(r.excluded, info) {

@@ -92,7 +92,7 @@ func (f *fixture) narrow(texts ...string) {
 func (f *fixture) callWith(ctx context.Context, meter func(int64) error, name string, args any) (host.Output, error) {
 	for _, tool := range f.workspace.Tools() {
 		if tool.Spec().Name == name {
-			return tool.Call(ctx, host.Call{Args: encode(args), Scope: f.grants.Scope(name), Meter: meter})
+			return tool.Call(ctx, host.Call{Args: encode(args), Scope: f.grants.Scope(name), Grants: f.grants, Meter: meter})
 		}
 	}
 	return host.Output{}, errors.New("there is no tool " + name)
@@ -155,3 +155,9 @@ func dataOf[T any](f *fixture, output host.Output) (data T) {
 }
 
 func file(name string) object { return object{"file_path": name} }
+
+func writeOf(name, content string) object { return object{"file_path": name, "content": content} }
+
+func editOf(name, from, to string) object {
+	return object{"file_path": name, "old_string": from, "new_string": to}
+}

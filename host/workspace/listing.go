@@ -43,9 +43,12 @@ func firstFrom(entries []entry, from entry) int {
 // list returns a folder's sorted entries. A call that returns to a folder is
 // not charged for listing it again, whether or not the cache still has it.
 func (r *request) list(folder *os.Root, at path, returning bool) ([]entry, error) {
-	info, err := folder.Stat(".")
-	if err != nil {
-		return nil, err
+	var info os.FileInfo = r.proposals.at(at)
+	if folder != nil {
+		var err error
+		if info, err = folder.Stat("."); err != nil {
+			return nil, err
+		}
 	}
 	if entries, ok := r.listings.get(at, info); ok && returning {
 		if entries == nil {
@@ -54,6 +57,9 @@ func (r *request) list(folder *os.Root, at path, returning bool) ([]entry, error
 		return entries, nil
 	}
 	entries, bytes, err := r.readEntries(folder, returning)
+	if err == nil {
+		entries, bytes = r.proposals.overlay(at, entries, bytes)
+	}
 	if errors.Is(err, errFolderTooLarge) || len(entries) > listingBatch {
 		r.listings.put(at, info, entries, bytes)
 	}
@@ -61,6 +67,9 @@ func (r *request) list(folder *os.Root, at path, returning bool) ([]entry, error
 }
 
 func (r *request) readEntries(folder *os.Root, free bool) (entries []entry, bytes int, err error) {
+	if folder == nil {
+		return nil, 0, nil
+	}
 	file, err := folder.Open(".")
 	if err != nil {
 		return nil, 0, err

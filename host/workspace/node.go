@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"bytes"
+	"io"
 	"io/fs"
 	"os"
 	"syscall"
@@ -18,6 +20,7 @@ func (l location) child(name string) location {
 // link after the checks gains nothing.
 type node struct {
 	location
+	// parent is nil for a folder that is only proposed.
 	parent *os.Root
 	info   fs.FileInfo
 }
@@ -30,6 +33,9 @@ func (n *node) base() string {
 }
 
 func (n *node) openFolder() (*os.Root, error) {
+	if _, proposed := n.info.(*proposal); proposed {
+		return nil, nil
+	}
 	// The final dot makes a named pipe fail, where opening it would block.
 	folder, err := n.parent.OpenRoot(n.base() + "/.")
 	if err != nil {
@@ -43,7 +49,26 @@ func (n *node) openFolder() (*os.Root, error) {
 	return folder, nil
 }
 
-func (n *node) openFile() (*os.File, error) {
+func closeFolder(folder *os.Root) {
+	if folder != nil {
+		release(folder)
+	}
+}
+
+// An openedFile is the content of a file on disk or of a proposal.
+type openedFile interface {
+	io.ReaderAt
+	io.Closer
+}
+
+type proposedContent struct{ *bytes.Reader }
+
+func (proposedContent) Close() error { return nil }
+
+func (n *node) openFile() (openedFile, error) {
+	if proposed, ok := n.info.(*proposal); ok {
+		return proposedContent{bytes.NewReader(proposed.content)}, nil
+	}
 	file, err := n.parent.OpenFile(n.base(), os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return nil, err

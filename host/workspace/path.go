@@ -35,6 +35,15 @@ func (p path) String() string {
 
 func (p path) child(name string) path { return append(slices.Clip(p), name) }
 
+func (p path) parent() path { return p[:len(p)-1] }
+
+// liesIn reports whether p is folder or is below it, by any spelling.
+func (p path) liesIn(folder path) bool {
+	return len(p) >= len(folder) && slices.EqualFunc(p[:len(folder)], folder, func(a, b string) bool {
+		return plainName(a) == plainName(b)
+	})
+}
+
 // display quotes a path that could otherwise pass for several lines of output.
 func (p path) display() string {
 	text := p.String()

@@ -29,6 +29,15 @@ var (
 // privateKey matches the start of a key file, whatever its name.
 var privateKey = regexp.MustCompile(`^\s*(-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-)`)
 
+// keyHeadBytes is how much of a file startsWithKey looks at.
+const keyHeadBytes = 16 << 10
+
+// startsWithKey is privateKey for raw bytes, in UTF-8 or UTF-16.
+func startsWithKey(content []byte) bool {
+	head := strings.TrimLeft(string(content[:min(len(content), keyHeadBytes)]), "\uFEFF\xFE\xFF\x00 \t\r\n")
+	return privateKey.MatchString(strings.ReplaceAll(head[:min(len(head), 256)], "\x00", ""))
+}
+
 // A mark is a name that makes a path protected, with the text in it that does so.
 type mark struct{ name, text string }
 

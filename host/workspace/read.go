@@ -55,7 +55,7 @@ func (r *request) read(args readArgs) (host.Output, error) {
 
 func (r *request) openNamed(name path, returning bool) (*document, error) {
 	if !r.granted(matches, name) {
-		return nil, r.outsideGrant()
+		return nil, r.outsideGrant(name)
 	}
 	file, err := r.resolve(name)
 	defer file.close()
@@ -79,7 +79,7 @@ func (r *request) readPage(doc *document, name path, from position, limit int) (
 	if passage == "" {
 		p.note("%s is empty.", name.display())
 	} else {
-		output.Sources = []host.Source{{Name: name.String(), Line: from.line, Text: passage}}
+		output.Sources = doc.original.sources(name, from.line, passage)
 	}
 	if doc.encoding == textfile.Windows1252 {
 		p.note("The file is not UTF-8. It was read as Windows-1252, which is a guess.")

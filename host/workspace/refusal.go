@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"syscall"
 
 	"github.com/airlock/airlock/abi"
@@ -18,6 +19,8 @@ type refusal struct {
 	kind string
 	// advice follows kind in an error.
 	advice string
+	// grant would have allowed it, if it is set.
+	grant string
 }
 
 func (r *refusal) Error() string { return r.kind + r.advice }
@@ -38,7 +41,7 @@ var (
 
 // notText is the refusal of a kind of file.
 func (r *request) notText(kind string) *refusal {
-	return &refusal{abi.Unsupported, kind, ", which " + r.tool + " cannot turn into text"}
+	return &refusal{code: abi.Unsupported, kind: kind, advice: ", which " + r.tool + " cannot turn into text"}
 }
 
 func kindOf(mode fs.FileMode) string {
@@ -80,7 +83,7 @@ func (r *request) refuse(name path, err error) error {
 	if refused == errMissing {
 		return abi.Errorf(abi.NotFound, "%s does not exist", name.display())
 	}
-	return abi.Errorf(refused.code, "%s is %s", name.display(), refused)
+	return &abi.Error{Code: refused.code, Message: name.display() + " is " + refused.Error(), Grant: refused.grant}
 }
 
 func isMissing(err error) bool {
@@ -90,10 +93,12 @@ func isMissing(err error) bool {
 // cause strips the paths from an error of the system.
 func cause(err error) error {
 	for {
-		withPath, ok := errors.AsType[*fs.PathError](err)
-		if !ok {
+		if withPath, ok := errors.AsType[*fs.PathError](err); ok {
+			err = withPath.Err
+		} else if withPaths, ok := errors.AsType[*os.LinkError](err); ok {
+			err = withPaths.Err
+		} else {
 			return err
 		}
-		err = withPath.Err
 	}
 }

@@ -18,6 +18,8 @@ type resolver struct {
 	node
 	pending path
 	links   int
+	// absent says that parent is a folder that lacks the first pending name.
+	absent bool
 }
 
 // resolve follows named. The caller closes the result. After an error, its
@@ -72,10 +74,17 @@ func (s *resolver) step() error {
 	s.parent = folder
 	info, err := s.inspect(folder, s.real.child(name))
 	if err != nil {
+		s.absent = isMissing(err)
 		return err
 	}
 	if name, err = s.storedName(folder, s.real, name, info); err != nil {
 		return err
+	}
+	if name != s.pending[0] {
+		// A proposal is found only under the stored name.
+		if info, err = s.inspect(folder, s.real.child(name)); err != nil {
+			return err
+		}
 	}
 	if info.Mode()&fs.ModeSymlink != 0 {
 		return s.follow(folder, name)

@@ -35,8 +35,8 @@ func (r *request) grantedAt(related relation, at location) bool {
 	return r.granted(related, at.named) && (slices.Equal(at.named, at.real) || r.granted(related, at.real))
 }
 
-func (r *request) outsideGrant() error {
-	refused := &refusal{code: abi.Denied, kind: "outside what " + r.tool + " is granted"}
+func (r *request) outsideGrant(name path) error {
+	refused := &refusal{code: abi.Denied, kind: "outside what " + r.tool + " is granted", grant: r.grantOf(name)}
 	if r.badGrant != nil {
 		refused.advice = fmt.Sprintf("; one granted pattern covers nothing, because %s", r.badGrant)
 	}
@@ -53,10 +53,23 @@ func (r *request) checkProtection(related relation, names ...path) error {
 	return nil
 }
 
-func (r *request) protected(name path) error {
-	advice := fmt.Sprintf("; the operator can allow it with the grant %s(%s)", r.tool, escapeGlob(name.String()))
-	return &refusal{abi.Denied, "protected, as it may hold secrets", advice}
+// mayHaveKey judges a file that holds a private key and has passed checkProtection.
+func (r *request) mayHaveKey(name path) bool {
+	base := name[len(name)-1]
+	return protection(name) != nil || r.spelledOut(matches, name, []mark{{base, foldCase(base)}})
 }
+
+func (r *request) protected(name path) error {
+	return r.needsNaming(name, "protected, as it may hold secrets")
+}
+
+func (r *request) needsNaming(name path, kind string) error {
+	grant := r.grantOf(name)
+	return &refusal{code: abi.Denied, kind: kind, advice: "; the operator can allow it with the grant " + grant, grant: grant}
+}
+
+// grantOf returns the narrowest grant that covers name.
+func (r *request) grantOf(name path) string { return r.tool + "(" + escapeGlob(name.String()) + ")" }
 
 // spelledOut reports whether one of the operator's patterns both has the
 // relation to name and writes out each of its marks.

@@ -11,7 +11,7 @@ import (
 // also answer to another letter case, Unicode form or short name, any of which
 // could match a grant or miss a protection that the real name does not.
 func (r *request) storedName(folder *os.Root, at path, name string, info fs.FileInfo) (string, error) {
-	if runtime.GOOS == "linux" && !ignoresCase(folder, name, info) {
+	if _, proposed := info.(*proposal); proposed || runtime.GOOS == "linux" && !ignoresCase(folder, name, info) {
 		return name, nil
 	}
 	entries, err := r.list(folder, at, true)

@@ -20,7 +20,9 @@ type request struct {
 	*Workspace
 	tool  string
 	scope host.Scope
-	meter meter
+	// authority is all that the caller holds.
+	authority host.Grants
+	meter     meter
 
 	// grants holds the patterns of scope that have been compiled so far.
 	grants map[string]pattern
@@ -28,17 +30,42 @@ type request struct {
 	badGrant error
 	// excluded holds the identities of the excluded folders that exist now.
 	excluded []fs.FileInfo
+	// aliases is nil until a write needs it.
+	aliases []path
+}
+
+func (w *Workspace) newRequest(ctx context.Context, tool string, call host.Call) *request {
+	return &request{
+		Workspace: w,
+		tool:      tool,
+		scope:     call.Scope,
+		authority: call.Grants,
+		meter:     meter{ctx: ctx, charge: call.Meter},
+		grants:    map[string]pattern{},
+	}
+}
+
+// as returns a request that judges paths by the caller's grant of another tool.
+func (r *request) as(tool string) *request {
+	charge := func(units int64) error {
+		r.meter.add(int(units))
+		return r.meter.err
+	}
+	other := r.newRequest(r.meter.ctx, tool, host.Call{Scope: r.authority.Scope(tool), Grants: r.authority, Meter: charge})
+	other.excluded = r.excluded
+	return other
 }
 
 // A tool decodes arguments of type Args, and runs one request with them.
 type tool[Args any] struct {
 	workspace *Workspace
 	def       abi.ToolDef
+	share     int64
 	arguments []string
 	run       func(*request, Args) (host.Output, error)
 }
 
-func newTool[Args any](w *Workspace, name, description string, run func(*request, Args) (host.Output, error)) host.Tool {
+func newTool[Args any](w *Workspace, name string, share int64, description string, run func(*request, Args) (host.Output, error)) host.Tool {
 	schema, err := jsonschema.For[Args](nil)
 	if err != nil {
 		panic(fmt.Sprintf("the arguments of %s have no schema: %v", name, err))
@@ -55,24 +82,27 @@ func newTool[Args any](w *Workspace, name, description string, run func(*request
 	return &tool[Args]{
 		workspace: w,
 		def:       abi.ToolDef{Name: name, Description: description, Parameters: encode(schema)},
+		share:     share,
 		arguments: slices.Sorted(maps.Keys(schema.Properties)),
 		run:       run,
 	}
 }
 
 func (t *tool[Args]) Spec() host.ToolSpec {
-	return host.ToolSpec{ToolDef: t.def, ReadOnly: true, Scoped: true}
+	return host.ToolSpec{ToolDef: t.def, ReadOnly: t.share == reading, Scoped: true}
 }
 
 func (t *tool[Args]) Call(ctx context.Context, call host.Call) (host.Output, error) {
-	r := &request{
-		Workspace: t.workspace,
-		tool:      t.def.Name,
-		scope:     call.Scope,
-		meter:     meter{ctx: ctx, charge: call.Meter},
-		grants:    map[string]pattern{},
+	r := t.workspace.newRequest(ctx, t.def.Name, call)
+	var output host.Output
+	err := r.locked(ctx, t.share, func() (err error) {
+		output, err = t.serve(r, call.Args)
+		return err
+	})
+	if err == nil && t.share == writing {
+		// It was paid for beforehand, and an error now would hide that it happened.
+		return output, nil
 	}
-	output, err := t.serve(r, call.Args)
 	// Once the meter stops, every check fails, so the outcome means nothing.
 	if stopped := r.meter.settle(); stopped != nil {
 		return host.Output{}, stopped
@@ -92,8 +122,8 @@ func (t *tool[Args]) serve(r *request, raw json.RawMessage) (host.Output, error)
 	if err != nil {
 		return host.Output{}, abi.Errorf(abi.BadRequest, "arguments of %s: %s", r.tool, err)
 	}
-	if r.excluded, err = identify(r.exclusions); err != nil {
-		return host.Output{}, abi.Errorf(abi.ToolFailed, "an excluded folder cannot be checked: %s", cause(err))
+	if err := r.findExcluded(); err != nil {
+		return host.Output{}, err
 	}
 	return t.run(r, args)
 }

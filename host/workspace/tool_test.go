@@ -18,6 +18,8 @@ import (
 func TestSpecs(t *testing.T) {
 	f := newFixture(t, nil)
 	examples := map[string]object{"Read": file("a"), "Glob": {"pattern": "*"}, "Grep": content("a", "-i", true, "-n", false, "-A", 1)}
+	examples["Write"], examples["Edit"] = writeOf("a", ""), editOf("a", "b", "")
+	required := map[string]int{"Read": 1, "Glob": 1, "Grep": 1, "Write": 2, "Edit": 3}
 	for _, tool := range f.workspace.Tools() {
 		spec := tool.Spec()
 		var schema jsonschema.Schema
@@ -25,7 +27,7 @@ func TestSpecs(t *testing.T) {
 		resolved, err := schema.Resolve(nil)
 		f.must(err)
 		f.must(resolved.Validate(examples[spec.Name]))
-		if !spec.ReadOnly || !spec.Scoped || spec.Description == "" || len(schema.Required) != 1 {
+		if spec.ReadOnly != (required[spec.Name] == 1) || !spec.Scoped || spec.Description == "" || len(schema.Required) != required[spec.Name] {
 			t.Errorf("%s is specified as %+v", spec.Name, spec)
 		}
 	}

@@ -39,7 +39,7 @@ type walk struct {
 func (w *walk) search(base path, single func(*node) error) error {
 	covered := w.granted(matches, base)
 	if !covered && !w.granted(reaches, base) {
-		return w.refuse(base, w.outsideGrant())
+		return w.refuse(base, w.outsideGrant(base))
 	}
 	start, err := w.resolve(base)
 	defer start.close()
@@ -67,7 +67,7 @@ func (w *walk) enter(n *node, failed func(error) error) error {
 	if err != nil {
 		return failed(err)
 	}
-	defer release(folder)
+	defer closeFolder(folder)
 	prefix := ""
 	if len(n.named) > 0 {
 		prefix = n.named.String() + "/"
@@ -167,13 +167,13 @@ func (w *walk) considerLink(at location, key string, wanted, wantedBelow bool) e
 	return w.offer(at, key, &target.node, err)
 }
 
-func (w *walk) examine(parent *os.Root, at location) (*node, error) {
+func (r *request) examine(parent *os.Root, at location) (*node, error) {
 	if name := at.named.String(); !utf8.ValidString(name) {
 		return nil, errNameNotUTF8
 	} else if len(name) > maxPathBytes || max(len(at.named), len(at.real)) > maxDepth {
 		return nil, errTooDeep
 	}
-	info, err := w.inspect(parent, at.real)
+	info, err := r.inspect(parent, at.real)
 	return &node{at, parent, info}, err
 }
 

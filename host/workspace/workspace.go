@@ -1,5 +1,5 @@
-// Package workspace gives agents the read-only tools Read, Grep and Glob over
-// one folder. Start with [Open].
+// Package workspace gives agents the tools Read, Grep, Glob, Write and Edit over
+// one folder, and gives commands a staged view of it. Start with [Open].
 //
 // Neither the arguments nor the folder's contents are trusted. A file is offered
 // only if the caller's grant covers both the path as named and the real path
@@ -8,9 +8,13 @@ package workspace
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -19,6 +23,10 @@ import (
 const (
 	defaultPageSize    = 32 << 10
 	defaultMaxFileSize = 64 << 20
+	defaultMaxWritten  = 256 << 20
+	defaultMaxViewSize = 2 << 30
+	// entryBytes is what a file or folder counts for, apart from its content.
+	entryBytes = 4 << 10
 	// maxSize keeps line and column numbers within an int on every system.
 	maxSize = 1 << 30
 )
@@ -30,8 +38,18 @@ type Options struct {
 	Exclude []string
 	// PageSize is about how much text one reply holds. The default is 32 KiB.
 	PageSize abi.Size
-	// MaxFileSize bounds the files that Read and Grep take. The default is 64 MiB.
+	// MaxFileSize bounds the files that are read, searched or changed. The
+	// default is 64 MiB.
 	MaxFileSize abi.Size
+	// Propose leaves the folder untouched. Changes are kept in memory, where the
+	// tools and commands see them, and [Workspace.Patch] returns them.
+	Propose bool
+	// MaxWritten bounds the sum of all writes, and with it the memory that
+	// proposals take. The default is 256 MiB.
+	MaxWritten abi.Size
+	// MaxViewSize bounds the copy that [Workspace.Stage] keeps in the system's
+	// temporary folder. The default is 2 GiB.
+	MaxViewSize abi.Size
 }
 
 // A Workspace is a folder that agents may be granted parts of. It is safe for
@@ -46,6 +64,17 @@ type Workspace struct {
 
 	indexes  *cache[*index]
 	listings *cache[[]entry]
+
+	// access is a reader-writer lock that a context can interrupt. It guards the
+	// next three fields, and keeps each file in step with its revision.
+	access *semaphore.Weighted
+	// proposals is nil unless changes are only proposed.
+	proposals proposals
+	// revisions holds the latest change to each real path.
+	revisions map[string]*revision
+	written   quota
+
+	stage stage
 }
 
 // Open returns the workspace in dir, which must be an existing folder.
@@ -64,6 +93,9 @@ func open(dir string, options Options) (*Workspace, error) {
 	if min(options.PageSize, options.MaxFileSize) < 0 || max(options.PageSize, options.MaxFileSize) > maxSize {
 		return nil, fmt.Errorf("PageSize and MaxFileSize must be between 0 and %s", abi.Size(maxSize))
 	}
+	if min(options.MaxWritten, options.MaxViewSize) < 0 {
+		return nil, errors.New("MaxWritten and MaxViewSize must not be negative")
+	}
 	given, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -81,7 +113,7 @@ func open(dir string, options Options) (*Workspace, error) {
 	if err != nil {
 		return nil, cause(err)
 	}
-	return &Workspace{
+	w := &Workspace{
 		root:        root,
 		spellings:   []string{resolved, given},
 		exclusions:  exclusions,
@@ -89,17 +121,44 @@ func open(dir string, options Options) (*Workspace, error) {
 		maxFileSize: cmp.Or(options.MaxFileSize, defaultMaxFileSize),
 		indexes:     newCache[*index](indexCacheBytes),
 		listings:    newCache[[]entry](listingCacheBytes),
-	}, nil
+		access:      semaphore.NewWeighted(writing),
+		revisions:   map[string]*revision{},
+		written:     quota{limit: cmp.Or(options.MaxWritten, defaultMaxWritten)},
+		stage:       stage{turn: semaphore.NewWeighted(1), limit: cmp.Or(options.MaxViewSize, defaultMaxViewSize)},
+	}
+	if options.Propose {
+		w.proposals = proposals{}
+	}
+	return w, nil
 }
 
-// Tools returns Read, Grep and Glob.
+// Tools returns Read, Grep, Glob, Write and Edit.
 func (w *Workspace) Tools() []host.Tool {
 	return []host.Tool{
-		newTool(w, "Read", readDescription, (*request).read),
-		newTool(w, "Grep", grepDescription, (*request).grep),
-		newTool(w, "Glob", globDescription, (*request).glob),
+		newTool(w, "Read", reading, readDescription, (*request).read),
+		newTool(w, "Grep", reading, grepDescription, (*request).grep),
+		newTool(w, "Glob", reading, globDescription, (*request).glob),
+		newTool(w, "Write", writing, writeDescription, (*request).write),
+		newTool(w, "Edit", writing, editDescription, (*request).edit),
 	}
 }
 
-// Close releases the folder. Later calls of its tools fail.
-func (w *Workspace) Close() error { return w.root.Close() }
+// Close waits for a command in [Workspace.Stage], removes the staged view and
+// releases the folder. Later calls of the tools fail.
+func (w *Workspace) Close() error {
+	return errors.Join(w.stage.close(), w.root.Close())
+}
+
+// The shares of Workspace.access that a call takes.
+const (
+	reading = 1
+	writing = 1 << 30
+)
+
+func (w *Workspace) locked(ctx context.Context, share int64, work func() error) error {
+	if err := w.access.Acquire(ctx, share); err != nil {
+		return err
+	}
+	defer w.access.Release(share)
+	return work()
+}
