@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -17,7 +18,12 @@ type exchange struct {
 	// rounds large numbers, and fails on a kind of content that it does not know.
 	response chan *jsonrpc.Response
 	abort    context.CancelCauseFunc
+	// markCancelled says that the server has been told to stop.
+	markCancelled func()
 }
+
+// cancelWait is how long a cancelled call waits for the server to be told.
+const cancelWait = 250 * time.Millisecond
 
 type exchangeKey struct{}
 
@@ -33,7 +39,8 @@ func (s *Server) request(ctx context.Context, send func(context.Context) error) 
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	e := &exchange{response: make(chan *jsonrpc.Response, 1), abort: abort}
+	told := make(chan struct{})
+	e := &exchange{make(chan *jsonrpc.Response, 1), abort, sync.OnceFunc(func() { close(told) })}
 	// The SDK's write to a full pipe ignores the context.
 	sent := make(chan error, 1)
 	go func() { sent <- send(context.WithValue(ctx, exchangeKey{}, e)) }()
@@ -51,6 +58,14 @@ func (s *Server) request(ctx context.Context, send func(context.Context) error) 
 			return response.Result, response.Error
 		}
 	default:
+	}
+	// The SDK sends the cancellation in the background. A Close that follows at once
+	// would lose it, and leave the server working.
+	if ctx.Err() != nil && s.life.Err() == nil {
+		select {
+		case <-told:
+		case <-time.After(cancelWait):
+		}
 	}
 	for _, cause := range []error{context.Cause(s.life), context.Cause(ctx), err} {
 		if cause != nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -20,6 +21,7 @@ type guard struct {
 	server *Server
 	// waiting maps the id of each request in progress to its exchange.
 	waiting sync.Map
+	closed  atomic.Bool
 }
 
 func (g *guard) Connect(ctx context.Context) (_ sdk.Connection, err error) {
@@ -28,11 +30,17 @@ func (g *guard) Connect(ctx context.Context) (_ sdk.Connection, err error) {
 }
 
 func (g *guard) Write(ctx context.Context, message jsonrpc.Message) error {
-	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
-		if e := exchangeOf(ctx); e != nil {
-			g.waiting.Store(request.ID, e)
-			context.AfterFunc(ctx, func() { g.waiting.Delete(request.ID) })
-		}
+	request, ok := message.(*jsonrpc.Request)
+	e := exchangeOf(ctx)
+	if !ok || e == nil {
+		return g.Connection.Write(ctx, message)
+	}
+	if request.IsCall() {
+		id := request.ID
+		g.waiting.Store(id, e)
+		context.AfterFunc(ctx, func() { g.waiting.Delete(id) })
+	} else if request.Method == "notifications/cancelled" {
+		defer e.markCancelled()
 	}
 	return g.Connection.Write(ctx, message)
 }
@@ -41,7 +49,10 @@ func (g *guard) Read(ctx context.Context) (jsonrpc.Message, error) {
 	for {
 		message, err := g.Connection.Read(ctx)
 		if err != nil {
-			g.server.end(g.brokenBy(err))
+			// When the SDK hangs up, its reason is the one to report.
+			if !g.closed.Load() {
+				g.server.end(g.brokenBy(err))
+			}
 			return nil, err
 		}
 		switch message := message.(type) {
@@ -56,6 +67,11 @@ func (g *guard) Read(ctx context.Context) (jsonrpc.Message, error) {
 			}
 		}
 	}
+}
+
+func (g *guard) Close() error {
+	g.closed.Store(true)
+	return g.Connection.Close()
 }
 
 func (g *guard) brokenBy(err error) error {

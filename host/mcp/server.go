@@ -3,6 +3,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,10 +86,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if keep() && err == nil {
 		return nil
 	}
-	if cause := context.Cause(ctx); cause != nil {
-		err = cause
-	}
-	err = errors.New(s.explain(err))
+	err = errors.New(s.explain(cmp.Or(context.Cause(ctx), context.Cause(s.life), err)))
 	_ = s.Close() // The first failure is the one to report.
 	return err
 }
