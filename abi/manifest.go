@@ -54,6 +54,7 @@ type Agent struct {
 }
 
 // Sibling returns the agent of that name in a's module, which may be a itself.
+// An entry finds the other entries, but not the module's main agent.
 func (a Agent) Sibling(name string) (Agent, bool) {
 	if name == a.Manifest.Name {
 		return a, true

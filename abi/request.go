@@ -62,6 +62,9 @@ func ParseRequest(data []byte) (*Request, error) {
 	if !utf8.Valid(data) {
 		return nil, errors.New("the request is not valid UTF-8")
 	}
+	if len(data) > maxListItems && countListItems(data) > maxListItems {
+		return nil, fmt.Errorf("the request's lists hold more than %d items", maxListItems)
+	}
 	request := new(Request)
 	if err := Decode(data, request); err != nil {
 		return nil, err

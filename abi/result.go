@@ -46,7 +46,8 @@ type Evidence struct {
 	Line   int    `json:"line,omitempty"`
 	Quote  string `json:"quote"`
 	// Verified says that the host found Quote in Source, as this agent or one
-	// of its descendants read it. The host then sets Line too.
+	// of its descendants read it. The host then sets Line too, and spells
+	// Source as the tool did.
 	Verified bool `json:"verified"`
 }
 

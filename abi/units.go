@@ -23,13 +23,17 @@ var sizeUnits = map[string]float64{
 // ParseSize reads a size such as "65536", "64MiB" or "1.5 gb".
 func ParseSize(text string) (Size, error) {
 	lower := strings.ToLower(strings.TrimSpace(text))
+	// A float would round a large number of bytes.
+	if bytes, err := strconv.ParseInt(lower, 10, 64); err == nil && bytes >= 0 {
+		return Size(bytes), nil
+	}
 	digits := strings.TrimRight(lower, "bgikmt")
 	number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
 	unit, known := sizeUnits[lower[len(digits):]]
 	if bytes := number * unit; err == nil && known && bytes >= 0 && bytes < math.MaxInt64 {
 		return Size(bytes), nil
 	}
-	return 0, fmt.Errorf("%q is not a size such as 64MiB", text)
+	return 0, fmt.Errorf("%.40q is not a size such as 64MiB", text)
 }
 
 // String rounds to one decimal of the largest binary unit that fits.

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -64,8 +65,19 @@ func (t *funcTool[In, Out]) Call(ctx context.Context, call Call) (Output, error)
 	case string:
 		return Output{ToolReply: abi.ToolReply{Text: out}}, nil
 	}
-	data, err := json.Marshal(out)
-	return Output{ToolReply: abi.ToolReply{Text: string(data), Data: data}}, err
+	return jsonOutput(out)
+}
+
+// jsonOutput leaves <, > and & as they are, since a model reads the text.
+func jsonOutput(value any) (Output, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return Output{}, fmt.Errorf("the tool's output cannot be written as JSON: %w", err)
+	}
+	data := bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
+	return Output{ToolReply: abi.ToolReply{Text: string(data), Data: data}}, nil
 }
 
 func (t *funcTool[In, Out]) decode(args json.RawMessage) (in In, err error) {

@@ -61,19 +61,39 @@ func parseGrant(text string) ([]Grant, error) {
 	if !closed {
 		return nil, errors.New("it must end with a closing parenthesis")
 	}
-	patterns := []string{pattern}
-	if tool == AgentGrant {
-		patterns = strings.Split(pattern, ",")
+	switch {
+	case strings.TrimSpace(pattern) == "":
+		return nil, errors.New("its pattern is empty")
+	case closesAndReopens(pattern):
+		return nil, errors.New("it holds several grants: give each on its own")
+	case tool == AgentGrant:
+		return parseAgents(pattern)
 	}
-	var grants []Grant
-	for _, pattern := range patterns {
-		if tool == AgentGrant {
-			pattern = strings.TrimSpace(pattern)
+	return []Grant{{Tool: tool, Pattern: pattern}}, nil
+}
+
+// closesAndReopens spots "Read(a), Grep(b)", whose pattern would be "a), Grep(b".
+func closesAndReopens(pattern string) bool {
+	depth := 0
+	for _, r := range pattern {
+		switch {
+		case r == '(' && depth < 0:
+			return true
+		case r == '(':
+			depth++
+		case r == ')':
+			depth--
 		}
-		if pattern == "" {
-			return nil, errors.New("its pattern is empty")
+	}
+	return false
+}
+
+func parseAgents(names string) (grants []Grant, err error) {
+	for name := range strings.SplitSeq(names, ",") {
+		if name = strings.TrimSpace(name); name != "*" && !ValidName(name) {
+			return nil, fmt.Errorf("%.40q is not an agent's name or *", name)
 		}
-		grants = append(grants, Grant{Tool: tool, Pattern: pattern})
+		grants = append(grants, Grant{Tool: AgentGrant, Pattern: name})
 	}
 	return grants, nil
 }
@@ -97,7 +117,7 @@ func (g Grants) Narrow(list []Grant) Grants {
 	if len(g) == 0 {
 		return nil
 	}
-	return append(slices.Clip(g), list)
+	return append(slices.Clip(g), slices.Clone(list))
 }
 
 // Scope returns what g allows of one tool.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"sync"
 
 	"github.com/airlock/airlock/abi"
 )
@@ -48,6 +49,13 @@ type account struct {
 	// keep is this account's own part of kept.
 	keep     amounts
 	isParent bool
+	// parents are the open ones in the subtree, the oldest first.
+	parents []*account
+	// ownFuel is the part of spent that this account took itself.
+	ownFuel int64
+
+	// settling is held across a commit, and taken before the ledger's lock.
+	settling sync.Mutex
 
 	usage        abi.Usage
 	reservations map[string]*reservation
@@ -129,33 +137,9 @@ func (a *account) spend(r resource, amount int64) {
 	for node := range a.path() {
 		node.spent[r] = min(node.spent[r]+amount, unlimited)
 	}
-}
-
-// keepBack sets aside enough for a parent to report, whatever the others spend.
-func (a *account) keepBack() {
-	if a.isParent {
-		return
+	if amount > 0 {
+		a.drawOnKeeps(r, amount)
 	}
-	a.isParent = true
-	share := func(r resource, divisor int64) int64 {
-		if room, _ := a.room(r); room != unlimited {
-			return room / divisor
-		}
-		return 0
-	}
-	a.setKeep(amounts{
-		tokens: min(share(tokens, 5), a.smallestWindow()), cost: share(cost, 5), fuel: share(fuel, 10),
-		modelCalls: min(share(modelCalls, 2), 1),
-	})
-}
-
-func (a *account) setKeep(keep amounts) {
-	for node := range a.path() {
-		for r := range keep {
-			node.kept[r] += keep[r] - a.keep[r]
-		}
-	}
-	a.keep = keep
 }
 
 // require returns an overrun unless a has room for amount.
@@ -166,10 +150,15 @@ func (a *account) require(r resource, amount int64) error {
 	}
 	message := fmt.Sprintf("%s limit of %s %s has %s left, and this needs %s",
 		a.whose(node), r.format(node.limit[r]), resources[r].unit, r.format(room), r.format(amount))
+	return node.overrun(r, amount, message+a.keptNote(node, r))
+}
+
+// keptNote explains an overrun that comes before node's limit is spent.
+func (a *account) keptNote(node *account, r resource) string {
 	if kept := node.kept[r] - a.keep[r]; kept > 0 {
-		message += fmt.Sprintf("; %s more are kept back for parents to report", r.format(kept))
+		return fmt.Sprintf("; %s more are kept back for parents to report", r.format(kept))
 	}
-	return node.overrun(r, amount, message)
+	return ""
 }
 
 func (a *account) whose(node *account) string {

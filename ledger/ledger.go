@@ -20,8 +20,10 @@ var ErrUnknown = errors.New("no such account or reservation")
 // *abi.Failure, and any other error is a fault of the ledger itself.
 //
 // Repeating a call with the same id changes nothing, so a caller that crashed
-// can try again. The package ledgertest checks an implementation.
+// can try again. Fuel has no ids, and a closed account is forgotten. The package
+// ledgertest checks an implementation.
 type Ledger interface {
+	// Open adds an account. One that is open already keeps its parent and limits.
 	Open(ctx context.Context, account Account) error
 
 	// Reserve holds tokens and money for a model call, and returns the cap for
@@ -36,13 +38,14 @@ type Ledger interface {
 	Settle(ctx context.Context, account string, use Use, commit func(context.Context) error) error
 
 	// Count charges n tool calls or children, all or none. From its first child
-	// on, an account keeps back part of the budget for itself.
+	// on, an account keeps back part of the budget for itself. Only a call that
+	// was reserved earlier, or a use beyond a reservation, can take from that.
 	Count(ctx context.Context, account, id string, what Counted, n int64) error
 
 	// TakeFuel charges at least need and at most want, and returns how much.
 	// With an overrun it charges and returns what was left.
 	TakeFuel(ctx context.Context, account string, need, want int64) (int64, error)
-	// ReturnFuel takes back fuel that was not burnt.
+	// ReturnFuel takes back fuel that the account took and did not burn.
 	ReturnFuel(ctx context.Context, account string, unspent int64) error
 
 	Balance(ctx context.Context, account string) (Balance, error)

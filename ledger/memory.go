@@ -27,6 +27,16 @@ func (m *memory) with(id string, fn func(*account) error) error {
 	return fn(a)
 }
 
+// holdSettlements keeps others from settling or closing an account until release.
+func (m *memory) holdSettlements(id string) (release func(), err error) {
+	var held *account
+	if err := m.with(id, func(a *account) error { held = a; return nil }); err != nil {
+		return nil, err
+	}
+	held.settling.Lock()
+	return held.settling.Unlock, nil
+}
+
 func (m *memory) Open(_ context.Context, opened Account) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -49,6 +59,11 @@ func (m *memory) Reserve(ctx context.Context, id string, call Call) (maxCompleti
 	if call.Prompt < 0 || call.Prompt > maxTokensInCall || call.MaxCompletion <= 0 {
 		return 0, fmt.Errorf("cannot reserve a prompt of %d tokens and a completion of %d", call.Prompt, call.MaxCompletion)
 	}
+	if call.Price != nil {
+		if err := call.Price.Validate(); err != nil {
+			return 0, err
+		}
+	}
 	call.MaxCompletion = min(call.MaxCompletion, maxTokensInCall)
 	for {
 		var changed <-chan struct{}
@@ -69,38 +84,21 @@ func (m *memory) Reserve(ctx context.Context, id string, call Call) (maxCompleti
 	}
 }
 
-// reserve returns a cap of 0 if the call has to wait.
-func (a *account) reserve(call Call) (int64, error) {
-	if known := a.reservations[call.ID]; known != nil {
-		return known.maxCompletion, nil
-	}
-	planned, err := a.plan(call)
-	if err != nil || !a.fitsBesideOthers(planned) {
-		return 0, err
-	}
-	if a.reservations == nil {
-		a.reservations = map[string]*reservation{}
-	}
-	a.reservations[call.ID] = planned
-	a.hold(planned.held, 1)
-	if !call.Retry {
-		a.spend(modelCalls, 1)
-	}
-	return planned.maxCompletion, nil
-}
-
 func (m *memory) Settle(ctx context.Context, id string, use Use, commit func(context.Context) error) error {
+	release, err := m.holdSettlements(id)
+	if err != nil {
+		return err
+	}
+	defer release()
 	var open *reservation
-	var settled bool
-	err := m.with(id, func(a *account) error {
+	err = m.with(id, func(a *account) error {
 		if open = a.reservations[use.ID]; open == nil {
 			return fmt.Errorf("reservation %q: %w", use.ID, ErrUnknown)
 		}
-		settled = open.settled
 		return nil
 	})
 	// Settling cannot fail here, so commit need not hold up every other account.
-	if err == nil && !settled && commit != nil {
+	if err == nil && !open.settled && commit != nil {
 		err = commit(ctx)
 	}
 	if err != nil {
@@ -112,15 +110,6 @@ func (m *memory) Settle(ctx context.Context, id string, use Use, commit func(con
 		}
 		return open.overrun
 	})
-}
-
-// maxTokensInCall keeps an absurd report from overflowing a sum.
-const maxTokensInCall = 1 << 32
-
-func (u Use) bounded() Use {
-	u.Prompt, u.Completion = min(max(u.Prompt, 0), maxTokensInCall), min(max(u.Completion, 0), maxTokensInCall)
-	u.Cached = min(max(u.Cached, 0), u.Prompt)
-	return u
 }
 
 func (m *memory) Count(_ context.Context, id, countID string, what Counted, n int64) error {
@@ -147,16 +136,16 @@ func (m *memory) Count(_ context.Context, id, countID string, what Counted, n in
 }
 
 func (m *memory) TakeFuel(_ context.Context, id string, need, want int64) (taken int64, err error) {
+	need = max(need, 0)
 	err = m.with(id, func(a *account) error {
 		room, node := a.room(fuel)
-		if need > room {
-			taken = room
-			a.spend(fuel, taken)
-			return node.overrun(fuel, need-room, fmt.Sprintf("%s limit of %d units of fuel is spent", a.whose(node), node.limit[fuel]))
-		}
 		// Taking a small share at a time, no instance sits on fuel that a sibling needs.
-		taken = max(min(want, need+(room-need)/64), need, 0)
-		a.spend(fuel, taken)
+		taken = min(max(min(want, need+(room-need)/64), need), room)
+		a.spendFuel(taken)
+		if need > room {
+			message := fmt.Sprintf("%s limit of %d units of fuel is spent", a.whose(node), node.limit[fuel])
+			return node.overrun(fuel, need-room, message+a.keptNote(node, fuel))
+		}
 		return nil
 	})
 	return taken, err
@@ -164,9 +153,14 @@ func (m *memory) TakeFuel(_ context.Context, id string, need, want int64) (taken
 
 func (m *memory) ReturnFuel(_ context.Context, id string, unspent int64) error {
 	return m.with(id, func(a *account) error {
-		a.spend(fuel, -min(max(unspent, 0), a.spent[fuel]))
+		a.spendFuel(-min(max(unspent, 0), a.ownFuel))
 		return nil
 	})
+}
+
+func (a *account) spendFuel(amount int64) {
+	a.ownFuel = min(a.ownFuel+amount, unlimited)
+	a.spend(fuel, amount)
 }
 
 func (m *memory) Balance(_ context.Context, id string) (balance Balance, err error) {
@@ -178,6 +172,11 @@ func (m *memory) Balance(_ context.Context, id string) (balance Balance, err err
 }
 
 func (m *memory) Close(_ context.Context, id string) (usage abi.Usage, err error) {
+	release, err := m.holdSettlements(id)
+	if err != nil {
+		return usage, err
+	}
+	defer release()
 	err = m.with(id, func(a *account) error {
 		if a.openChildren > 0 {
 			return fmt.Errorf("account %q still has %d open children", id, a.openChildren)
@@ -190,7 +189,7 @@ func (m *memory) Close(_ context.Context, id string) (usage abi.Usage, err error
 		if a.parent != nil {
 			a.parent.openChildren--
 		}
-		a.setKeep(amounts{})
+		a.releaseKeep()
 		a.wakeWaiters()
 		delete(m.accounts, id)
 		usage = a.balance().Usage

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/airlock/airlock/abi"
 )
 
 const nanosPerDollar = 1e9
@@ -18,13 +20,14 @@ const nanosPerDollar = 1e9
 type Price struct {
 	Input  float64
 	Output float64
-	// CachedInput is for prompt tokens from the server's cache. Zero means Input.
+	// CachedInput is for prompt tokens from the server's cache. Zero means
+	// Input, and [abi.None] that they are free.
 	CachedInput float64
 }
 
 // Validate reports a price that is negative, absurd or not a number.
 func (p Price) Validate() error {
-	for _, dollars := range []float64{p.Input, p.Output, p.CachedInput} {
+	for _, dollars := range []float64{p.Input, p.Output, p.cached()} {
 		if !(dollars >= 0 && dollars <= 100_000) {
 			return fmt.Errorf("%v is not a price for a million tokens", dollars)
 		}
@@ -32,17 +35,23 @@ func (p Price) Validate() error {
 	return nil
 }
 
-func (p Price) of(use Use) int64 {
-	cached := p.CachedInput
-	if cached == 0 {
-		cached = p.Input
+func (p Price) cached() float64 {
+	switch p.CachedInput {
+	case 0:
+		return p.Input
+	case abi.None:
+		return 0
 	}
-	return nanos(use.Prompt-use.Cached, p.Input) + nanos(use.Cached, cached) + nanos(use.Completion, p.Output)
+	return p.CachedInput
+}
+
+func (p Price) of(use Use) int64 {
+	return nanos(use.Prompt-use.Cached, p.Input) + nanos(use.Cached, p.cached()) + nanos(use.Completion, p.Output)
 }
 
 // ceiling is the most that a call of this size can cost.
 func (p Price) ceiling(prompt, completion int64) int64 {
-	return nanos(prompt, max(p.Input, p.CachedInput)) + nanos(completion, p.Output)
+	return nanos(prompt, max(p.Input, p.cached())) + nanos(completion, p.Output)
 }
 
 // affordable returns the longest completion, up to most, that money pays for.
@@ -117,9 +126,15 @@ func priceFrom(table map[string]any) (price Price, err error) {
 		default:
 			return price, fmt.Errorf("%s must be a number of US dollars for a million tokens, such as 0.40", key)
 		}
+		if *field < 0 {
+			return price, fmt.Errorf("%s is negative", key)
+		}
 	}
 	if fields["input"] != nil || fields["output"] != nil {
 		return price, errors.New("it needs both input and output")
+	}
+	if given := fields["cached_input"] == nil; given && price.CachedInput == 0 {
+		price.CachedInput = abi.None
 	}
 	return price, price.Validate()
 }

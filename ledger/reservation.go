@@ -17,6 +17,26 @@ type reservation struct {
 	overrun               error
 }
 
+// reserve returns a cap of 0 if the call has to wait.
+func (a *account) reserve(call Call) (int64, error) {
+	if known := a.reservations[call.ID]; known != nil {
+		return known.maxCompletion, nil
+	}
+	planned, err := a.plan(call)
+	if err != nil || !a.fitsBesideOthers(planned) {
+		return 0, err
+	}
+	if a.reservations == nil {
+		a.reservations = map[string]*reservation{}
+	}
+	a.reservations[call.ID] = planned
+	a.hold(planned.held, 1)
+	if !call.Retry {
+		a.spend(modelCalls, 1)
+	}
+	return planned.maxCompletion, nil
+}
+
 // plan clamps a call against the window and settled spend.
 func (a *account) plan(call Call) (*reservation, error) {
 	least := min(call.MaxCompletion, minCompletion)
@@ -64,6 +84,15 @@ func (a *account) hold(held amounts, sign int64) {
 		node.reserved[tokens] += sign * held[tokens]
 		node.reserved[cost] += sign * held[cost]
 	}
+}
+
+// maxTokensInCall keeps an absurd report from overflowing a sum.
+const maxTokensInCall = 1 << 32
+
+func (u Use) bounded() Use {
+	u.Prompt, u.Completion = min(max(u.Prompt, 0), maxTokensInCall), min(max(u.Completion, 0), maxTokensInCall)
+	u.Cached = min(max(u.Cached, 0), u.Prompt)
+	return u
 }
 
 func (a *account) settle(open *reservation, use Use) {

@@ -31,6 +31,8 @@ type Journal interface {
 	// from 0, and only the last may lack an outcome.
 	Intend(ctx context.Context, w Writer, seq int, intent Intent) error
 	Conclude(ctx context.Context, w Writer, seq int, outcome Outcome) error
+	// End is an instance's last entry. It may be stored as JSON, so its texts
+	// must be valid UTF-8 and its result's output may be spelt anew.
 	End(ctx context.Context, w Writer, ending Ending) error
 	// Read returns a run's instances in the order in which they began.
 	Read(ctx context.Context, run string) ([]Instance, error)

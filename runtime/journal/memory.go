@@ -18,6 +18,8 @@ type Memory struct {
 	mu          sync.Mutex
 	limit, size int64
 	runs        map[string]*run
+	// epoch spans all instances, so that a forgotten run's writer stays shut out.
+	epoch int64
 }
 
 type run struct {
@@ -74,7 +76,8 @@ func (m *Memory) Begin(_ context.Context, start Start) (Writer, error) {
 		in = &instance{start: start}
 		m.runs[start.Run], r.byPath[start.Path], r.order = r, in, append(r.order, in)
 	}
-	in.epoch++
+	m.epoch++
+	in.epoch = m.epoch
 	return Writer{Run: start.Run, Path: start.Path, Epoch: in.epoch}, nil
 }
 

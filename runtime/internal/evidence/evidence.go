@@ -48,9 +48,9 @@ func (s *Shelf) Add(sources ...host.Source) (repeated int64) {
 // Sources returns everything on the shelf.
 func (s *Shelf) Sources() []host.Source { return s.order }
 
-// Verify sets Verified on each piece of evidence, and the true Line where it is
-// found. Runs of white space count as equal, because models rewrap lines. It
-// calls work before searching so many bytes, and stops on its error.
+// Verify sets Verified on each piece of evidence, and the true Source and Line
+// where it is found. Runs of white space count as equal, because models rewrap
+// lines. It calls work before searching so many bytes, and stops on its error.
 func (s *Shelf) Verify(evidence []abi.Evidence, work func(bytes int64) error) error {
 	byName := map[string][]claim{}
 	var names []string
@@ -97,7 +97,8 @@ func search(sources []host.Source, claims []claim, work func(int64) error) error
 				return err
 			}
 			if line, found := flat.find(c.quote, c.line); found && (!c.Verified || line == c.line) {
-				c.Verified, c.Line = true, line
+				// As given, "trusted.md/../other.md" would pass for another source.
+				c.Verified, c.Source, c.Line = true, source.Name, line
 			}
 		}
 	}

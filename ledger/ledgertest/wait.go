@@ -1,0 +1,114 @@
+package ledgertest
+
+import (
+	"context"
+	"errors"
+	"testing/synctest"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/ledger"
+)
+
+var waitChecks = checks{
+	"a call waits for a reservation and then has its whole cap": func(b books) {
+		for name, limits := range map[string]abi.Limits{"tokens": {Tokens: 1000}, "cost": {Cost: 0.002}} {
+			b.open(name, limits)
+			for _, child := range []string{".b", ".c", ".c.d"} {
+				b.open(name+child, abi.Limits{})
+			}
+			b.reserve(name+".b", "held", 100, 700)
+			waiter := b.startWaiting(b.Context(), name+".c.d", 100, 700)
+			b.must(b.settle(name+".b", "held", 100, 10))
+			equal(b, name, <-waiter, answer{granted: 700})
+		}
+	},
+	"a waiting call is clamped by what was then settled": func(b books) {
+		b.holdMost()
+		waiter := b.startWaiting(b.Context(), "a.waiter", 100, 700)
+		b.must(b.settle("a.holder", "held", 100, 500))
+		equal(b, "the answer", <-waiter, answer{granted: 300})
+	},
+	"a waiting call fails once settled spend leaves no room": func(b books) {
+		b.holdMost()
+		waiter := b.startWaiting(b.Context(), "a.waiter", 300, 700)
+		b.must(b.settle("a.holder", "held", 100, 700))
+		b.overrun((<-waiter).err, abi.TokensExceeded, "tokens")
+	},
+	"a call waits through a settlement that frees too little": func(b books) {
+		b.holdMost()
+		waiter := b.startWaiting(b.Context(), "a.waiter", 100, 700)
+		equal(b, "a small call that fits meanwhile", b.spend("a", 10, 20), 30)
+		b.stillWaits(waiter)
+		b.must(b.settle("a.holder", "held", 0, 0))
+		equal(b, "the answer", <-waiter, answer{granted: 700})
+	},
+	"a failed commit frees nothing": func(b books) {
+		b.holdMost()
+		waiter := b.startWaiting(b.Context(), "a.waiter", 100, 700)
+		b.fault("settling", b.ledger.Settle(b.Context(), "a.holder", ledger.Use{ID: "held"}, func(context.Context) error { return errors.New("no") }))
+		b.stillWaits(waiter)
+		b.close("a.holder")
+		equal(b, "the answer after the holder closed", <-waiter, answer{granted: 100})
+	},
+	"a cancel ends the wait and leaves no trace": func(b books) {
+		b.holdMost()
+		ctx, cancel := context.WithCancelCause(b.Context())
+		waiter := b.startWaiting(ctx, "a.waiter", 100, 700)
+		cause := errors.New("the user left")
+		cancel(cause)
+		equal(b, "the error is the cause", errors.Is((<-waiter).err, cause), true)
+		b.must(b.settle("a.holder", "held", 0, 0))
+		equal(b, "the waiter's bill", b.close("a.waiter"), abi.Usage{})
+		equal(b, "the rest", b.spendAll("a"), 1000)
+	},
+	"closing an account ends its wait": func(b books) {
+		b.holdMost()
+		waiter := b.startWaiting(b.Context(), "a.waiter", 100, 700)
+		b.close("a.waiter")
+		equal(b, "the account is unknown", errors.Is((<-waiter).err, ledger.ErrUnknown), true)
+	},
+	"a waiting call holds nothing on the way to the root": func(b books) {
+		b.open("a", abi.Limits{Tokens: 1000})
+		b.open("a.b", abi.Limits{Tokens: 500})
+		b.reserve("a.b", "held", 0, 400)
+		waiter := b.startWaiting(b.Context(), "a.b", 0, 400)
+		equal(b, "a call above", b.spend("a", 0, 600), 600)
+		b.must(b.settle("a.b", "held", 0, 0))
+		equal(b, "the answer", <-waiter, answer{granted: 400})
+	},
+}
+
+type answer struct {
+	granted int64
+	err     error
+}
+
+// holdMost reserves 800 of a root's 1,000 tokens for one of two children.
+func (b books) holdMost() {
+	b.Helper()
+	b.open("a", abi.Limits{Tokens: 1000})
+	b.open("a.holder", abi.Limits{})
+	b.open("a.waiter", abi.Limits{})
+	b.reserve("a.holder", "held", 100, 700)
+}
+
+func (b books) startWaiting(ctx context.Context, account string, prompt, most int64) <-chan answer {
+	b.Helper()
+	waiter := make(chan answer, 1)
+	go func() {
+		granted, err := b.ledger.Reserve(ctx, account, ledger.Call{ID: "waiting", Prompt: prompt, MaxCompletion: most, Price: price})
+		waiter <- answer{granted, err}
+	}()
+	b.stillWaits(waiter)
+	return waiter
+}
+
+func (b books) stillWaits(waiter <-chan answer) {
+	b.Helper()
+	synctest.Wait()
+	select {
+	case got := <-waiter:
+		b.Fatalf("the call did not wait: it got a cap of %d and the error %v", got.granted, got.err)
+	default:
+	}
+}
