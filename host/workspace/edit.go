@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -24,11 +23,9 @@ type edit struct {
 	*target
 	from, to string
 	all      bool
-	// readable says that the caller may be told about the file's content.
-	readable bool
 }
 
-var errEditMisses = &refusal{code: abi.BadRequest, kind: "unchanged, as this edit does not apply to it", advice: "; to say why takes a grant of Read"}
+var errEditMisses = &refusal{code: abi.BadRequest, kind: "unchanged, as the edit failed", advice: "; to say why takes a grant of Read"}
 
 func (r *request) edit(args editArgs) (host.Output, error) {
 	if args.FilePath == "" || args.OldString == nil || args.NewString == nil {
@@ -62,26 +59,32 @@ func (e *edit) run() (done string, err error) {
 		return "Created " + e.named.display() + ".", e.createFile()
 	}
 	reader := e.as("Read")
-	e.readable = reader.grantedAt(matches, e.location) && reader.checkProtection(matches, e.named, e.real) == nil &&
+	readable := reader.grantedAt(matches, e.location) && reader.checkProtection(matches, e.named, e.real) == nil &&
 		(!startsWithKey(before.content) || reader.mayHaveKey(e.real))
+	where, err := e.change(before)
+	if !readable {
+		// Any difference between failures would test a guess at the content, and leave no trace.
+		if where = ""; err != nil {
+			err = errEditMisses
+		}
+	}
+	return "Edited " + e.named.display() + where + ".", err
+}
+
+func (e *edit) change(before *version) (where string, err error) {
 	file, err := decodeExactly(before.content)
 	if err != nil {
 		return "", err
 	}
 	content, count, err := e.replaceIn(file)
-	if _, explained := errors.AsType[*refusal](err); explained && !e.readable {
-		err = errEditMisses
-	}
 	if err != nil {
 		return "", err
 	}
-	done = "Edited " + e.named.display()
-	if line := 1 + strings.Count(file.text[:strings.Index(file.text, e.from)], "\n"); e.readable && count == 1 {
-		done += fmt.Sprintf(" at line %d", line)
-	} else if e.readable {
-		done += fmt.Sprintf(" in %d places, the first at line %d", count, line)
+	passed, _, _ := strings.Cut(file.text, e.from)
+	if where = fmt.Sprintf(" at line %d", 1+strings.Count(passed, "\n")); count > 1 {
+		where = fmt.Sprintf(" in %d places, the first%s", count, where)
 	}
-	return done + ".", e.commit(before, before.withContent(content))
+	return where, e.commit(before, before.withContent(content))
 }
 
 // createFile serves an empty old_string. As for a command, a new file takes a grant of Write.

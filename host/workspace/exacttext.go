@@ -3,7 +3,6 @@ package workspace
 import (
 	"bytes"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
@@ -55,9 +54,6 @@ func decodeExactly(content []byte) (*exactText, error) {
 func (f *exactText) replace(from, to string) ([]byte, error) {
 	// What the two share keeps its bytes, even where line endings are mixed.
 	lead := commonPrefix(from, to)
-	for lead < len(to) && !utf8.RuneStart(to[lead]) {
-		lead--
-	}
 	trail := commonSuffix(from[lead:], to[lead:])
 	inserted := to[lead : len(to)-trail]
 

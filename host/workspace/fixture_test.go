@@ -4,8 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
+	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -160,4 +164,77 @@ func writeOf(name, content string) object { return object{"file_path": name, "co
 
 func editOf(name, from, to string) object {
 	return object{"file_path": name, "old_string": from, "new_string": to}
+}
+
+// inBothModes runs a test with changes made in place, and with changes proposed.
+func inBothModes(t *testing.T, contents files, test func(f *fixture)) {
+	for name, propose := range map[string]bool{"in place": false, "proposed": true} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, contents)
+			f.reopen(Options{Propose: propose})
+			test(f)
+		})
+	}
+}
+
+// tree returns the regular files below dir, apart from .git. An executable one's name ends in a star.
+func (f *fixture) tree(dir string) files {
+	f.Helper()
+	found := files{}
+	f.must(filepath.WalkDir(dir, func(native string, e fs.DirEntry, err error) error {
+		if err == nil && e.Name() == ".git" && e.IsDir() && native != dir {
+			return fs.SkipDir
+		}
+		if err != nil || !e.Type().IsRegular() {
+			return err
+		}
+		info, err := e.Info()
+		f.must(err)
+		name := filepath.ToSlash(native[len(dir)+1:])
+		if isExecutable(info.Mode()) {
+			name += "*"
+		}
+		content, err := os.ReadFile(native)
+		found[name] = string(content)
+		return err
+	}))
+	return found
+}
+
+func (f *fixture) holds(dir string, want files) {
+	f.Helper()
+	if got := f.tree(dir); !maps.Equal(got, want) {
+		f.Errorf("the files are\n     %.300q\nwant %.300q", got, want)
+	}
+}
+
+// reads checks a file's text as the tools see it.
+func (f *fixture) reads(name, want string) {
+	f.Helper()
+	if got := dataOf[readData](f, f.ok("Read", file(name))).Text; got != want {
+		f.Errorf("%s reads %.200q, want %.200q", name, got, want)
+	}
+}
+
+func (f *fixture) changed(want ...string) {
+	f.Helper()
+	if got := f.workspace.Changes(); !slices.Equal(got, want) {
+		f.Errorf("the changes are %q, want %q", got, want)
+	}
+}
+
+// git runs git on a repository that the test made, without the user's settings.
+func (f *fixture) git(dir, input string, args ...string) string {
+	f.Helper()
+	if _, err := exec.LookPath("git"); err != nil {
+		f.Skip("this test needs git")
+	}
+	command := exec.Command("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
+	command.Dir, command.Stdin = dir, strings.NewReader(input)
+	command.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull}
+	output, err := command.CombinedOutput()
+	if err != nil {
+		f.Fatalf("git %s: %v\n%s\n%.2000s", args, err, output, input)
+	}
+	return string(output)
 }

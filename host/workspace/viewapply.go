@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"crypto/sha256"
 	"errors"
 	"io/fs"
 	"slices"
@@ -10,9 +11,6 @@ import (
 func (r *request) locateExactly(name path) (*target, error) {
 	if inGitFolder(name) {
 		return nil, errInGit
-	}
-	if err := r.checkWrite(name); err != nil {
-		return nil, err
 	}
 	t, err := r.locate(name)
 	if errors.Is(err, errLinkLeaves) || errors.Is(err, errLinkStrays) || errors.Is(err, errBelowFile) {
@@ -30,7 +28,7 @@ func (r *request) locateExactly(name path) (*target, error) {
 // loadAsShown returns the target's file, if it is still what the command was given.
 func (t *target) loadAsShown(old *staged) (*version, error) {
 	before, err := t.load()
-	if err == nil && (before == nil || digestOf(before.content) != old.digest || isExecutable(before.mode) != isExecutable(old.source.mode)) {
+	if err == nil && (before == nil || sha256.Sum256(before.content) != old.digest || isExecutable(before.mode) != isExecutable(old.source.mode)) {
 		return nil, errOvertaken
 	}
 	return before, err
@@ -71,7 +69,7 @@ func (c *collection) change(old *staged, left leftover) error {
 	if err != nil {
 		return err
 	}
-	if digestOf(content) == old.digest && isExecutable(left.mode) == isExecutable(old.copy.mode) {
+	if sha256.Sum256(content) == old.digest && isExecutable(left.mode) == isExecutable(old.copy.mode) {
 		if left.mode != old.copy.mode {
 			return errOnlyMode
 		}
@@ -136,7 +134,7 @@ func (c *collection) apply(t *target, before, after *version, left leftover) err
 		planned:  planned{name: left.name, source: changed.left},
 		revision: changed,
 		copy:     left.stamp,
-		digest:   digestOf(after.content),
+		digest:   sha256.Sum256(after.content),
 		isKey:    startsWithKey(after.content),
 		undone:   left.mode != viewMode(changed.left.mode),
 	}

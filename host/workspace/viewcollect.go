@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"crypto/sha256"
 	"errors"
 	"io/fs"
 	"maps"
@@ -20,6 +19,8 @@ var (
 	errOnlyMode    = &refusal{code: abi.Unsupported, kind: "changed only in permissions other than the executable bit"}
 	errViewFull    = &refusal{code: abi.TooLarge, kind: "too large for the view (MaxViewSize)"}
 )
+
+const kept = "; it stays for later commands only"
 
 // A collection decides what becomes of one command's changes.
 type collection struct {
@@ -137,7 +138,6 @@ func (c *collection) takeNew(left leftover) error {
 
 // keepOrCreate returns an error only for what may neither leave the view nor stay in it.
 func (c *collection) keepOrCreate(left leftover) error {
-	const kept = "; it stays for later commands only"
 	name := left.name.String()
 	earlier, known := c.earlier[name]
 	unchanged := known && (earlier == left.stamp || earlier.mode.IsDir() && left.mode.IsDir())
@@ -180,5 +180,3 @@ func (c *collection) checkFolder(name path) error {
 	}
 	return nil
 }
-
-func digestOf(content []byte) [sha256.Size]byte { return sha256.Sum256(content) }

@@ -142,7 +142,7 @@ func (p *plan) add(wanted planned) error {
 // hides reports whether a path is kept from the view, or would be if it existed.
 func (p *plan) hides(name path) bool {
 	for depth := range name {
-		if p.hidden[name[:depth+1].String()] {
+		if !p.meter.add(entryCost) || p.hidden[name[:depth+1].String()] {
 			return true
 		}
 	}

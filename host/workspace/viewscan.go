@@ -52,7 +52,7 @@ func (s *scan) enter(n *node, at path) (empty bool, err error) {
 		return false, err
 	}
 	defer release(folder)
-	names, err := s.names(folder)
+	names, err := s.names(folder, at)
 	if err != nil {
 		return false, err
 	}
@@ -88,7 +88,9 @@ func (s *scan) visit(parent *os.Root, name path) (err error) {
 
 func tooDeep(name path) bool { return len(name) > maxDepth || len(name.String()) > maxPathBytes }
 
-func (s *scan) names(folder *os.Root) (names []string, err error) {
+func (s *scan) names(folder *os.Root, at path) (names []string, err error) {
+	// Each name is kept with its whole path, so one below a long path counts as several.
+	weight := 1 + (16*len(at)+len(at.String()))/512
 	file, err := folder.Open(".")
 	if err != nil {
 		return nil, err
@@ -102,9 +104,9 @@ func (s *scan) names(folder *os.Root) (names []string, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if s.room -= len(batch); s.room < 0 {
-			return nil, abi.Errorf(abi.TooLarge, "the command left more than %d files and folders, which is all that MaxViewSize (%s) allows, "+
-				"so all of its changes were discarded", int(s.limit/entryBytes), s.limit)
+		if s.room -= len(batch) * weight; s.room < 0 {
+			return nil, abi.Errorf(abi.TooLarge, "the command left more files and folders than MaxViewSize (%s) allows, "+
+				"so all of its changes were discarded", s.limit)
 		}
 		names = append(names, batch...)
 	}
