@@ -35,7 +35,7 @@ func (p *patch) addHunks(before, after string) {
 		}
 		first, last := rest[0], rest[n-1]
 		lead, trail := min(contextLines, first.before.start), min(contextLines, lines-last.before.end)
-		fmt.Fprintf(p, "@@ -%s +%s @@\n",
+		fmt.Fprintf(&p.Buffer, "@@ -%s +%s @@\n",
 			hunkRange(first.before.start-lead, last.before.end+trail), hunkRange(first.after.start-lead, last.after.end+trail))
 		a.until(first.before.start - lead)
 		for _, d := range rest[:n] {
@@ -79,7 +79,7 @@ func (p *patch) addLiteral(content []byte) {
 	// Writing to memory cannot fail.
 	_, _ = packer.Write(content)
 	_ = packer.Close()
-	fmt.Fprintf(p, "literal %d\n", len(content))
+	fmt.Fprintf(&p.Buffer, "literal %d\n", len(content))
 	for line := range slices.Chunk(packed.Bytes(), len(lineLengths)) {
 		p.WriteByte(lineLengths[len(line)-1])
 		for group := range slices.Chunk(line, 4) {

@@ -65,31 +65,31 @@ type patch struct {
 
 func (p *patch) addFile(name string, before, after *version) {
 	from, to := quoteName("a/"+name), quoteName("b/"+name)
-	fmt.Fprintf(p, "diff --git %s %s\n", from, to)
+	fmt.Fprintf(&p.Buffer, "diff --git %s %s\n", from, to)
 	ids, sharedMode := p.objectID(before)+".."+p.objectID(after), ""
 	switch {
 	case before == nil:
-		fmt.Fprintf(p, "new file mode %s\n", gitMode(after))
+		fmt.Fprintf(&p.Buffer, "new file mode %s\n", gitMode(after))
 		before, from = &version{}, "/dev/null"
 	case after == nil:
-		fmt.Fprintf(p, "deleted file mode %s\n", gitMode(before))
+		fmt.Fprintf(&p.Buffer, "deleted file mode %s\n", gitMode(before))
 		after, to = &version{}, "/dev/null"
 	case gitMode(before) != gitMode(after):
-		fmt.Fprintf(p, "old mode %s\nnew mode %s\n", gitMode(before), gitMode(after))
+		fmt.Fprintf(&p.Buffer, "old mode %s\nnew mode %s\n", gitMode(before), gitMode(after))
 	default:
 		sharedMode = " " + gitMode(after)
 	}
 	if bytes.Equal(before.content, after.content) {
 		return
 	}
-	fmt.Fprintf(p, "index %s%s\n", ids, sharedMode)
+	fmt.Fprintf(&p.Buffer, "index %s%s\n", ids, sharedMode)
 	if bytes.IndexByte(before.content, 0) >= 0 || bytes.IndexByte(after.content, 0) >= 0 {
 		p.WriteString("GIT binary patch\n")
 		p.addLiteral(after.content)
 		p.addLiteral(before.content)
 		return
 	}
-	fmt.Fprintf(p, "--- %s\n+++ %s\n", from, to)
+	fmt.Fprintf(&p.Buffer, "--- %s\n+++ %s\n", from, to)
 	p.addHunks(string(before.content), string(after.content))
 }
 

@@ -34,7 +34,8 @@ const keyHeadBytes = 16 << 10
 
 // startsWithKey is privateKey for raw bytes, in UTF-8 or UTF-16.
 func startsWithKey(content []byte) bool {
-	head := strings.TrimLeft(string(content[:min(len(content), keyHeadBytes)]), "\uFEFF\xFE\xFF\x00 \t\r\n")
+	// What is dropped here is UTF-16's byte-order mark and the high halves of its characters.
+	head := strings.TrimLeft(strings.ToValidUTF8(string(content[:min(len(content), keyHeadBytes)]), ""), "\uFEFF\x00 \t\r\n\f")
 	return privateKey.MatchString(strings.ReplaceAll(head[:min(len(head), 256)], "\x00", ""))
 }
 

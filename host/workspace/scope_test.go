@@ -49,7 +49,7 @@ func TestGrantPatterns(t *testing.T) {
 
 func TestAnyOneFileCanBeGranted(t *testing.T) {
 	f := newFixture(t, files{"other": "no"})
-	for _, name := range []string{"a[1].md", "{a,other}", "x (copy).md", "!月, é", "*", "**", "?ther", `back\slash`, "two\nlines", " space "} {
+	for _, name := range []string{"a[1].md", "{a,other}", "x (copy).md", "!月, é", "*", "**", "o?her", `back\slash`, "two\nlines", " space "} {
 		if err := os.WriteFile(f.native(name), []byte("yes"), 0o644); err != nil {
 			continue // This system does not allow the name.
 		}

@@ -80,14 +80,14 @@ func TestWriteKeepsLinksAndModes(t *testing.T) {
 
 func TestGuardedPathsNeedNaming(t *testing.T) {
 	key := "-----BEGIN PRIVATE KEY-----\n"
-	f := newFixture(t, files{"notes": key, "shared/agents/a.md": "x"})
+	f := newFixture(t, files{"notes": key, "wide": "\xFF\xFE" + strings.Join(strings.Split(key, ""), "\x00") + "\x00", "shared/agents/a.md": "x"})
 	f.link(files{".airlock": "shared", "innocent": ".claude"})
 	before := f.tree(f.dir)
 	f.grant("Write", "Write(**)", "Write(.*)")
 	for _, name := range []string{
 		".git/hooks/pre-commit", ".git", "sub/.GIT/config", ".git./hooks/x", ".git /x", "GIT~1/hooks/x", ".g\u200cit/x", ".git::$INDEX_ALLOCATION/x",
 		`a\.git\x`, ".claude/agents/a.md", ".Claude/settings.json", "CLAUDE~1/x", ".airlock/x", ".mcp.json", ".MCP.JSON.", "MCP~1.JSO", ".mcp.jſon",
-		"docs/claude.md", ".github/workflows/ci.yml", ".env", ".ENV ", "a.pem:stream", ".ssh/authorized_keys", "notes", "innocent/x", "shared/agents/a.md",
+		"docs/claude.md", ".github/workflows/ci.yml", ".env", ".ENV ", "a.pem:stream", ".ssh/authorized_keys", "notes", "wide", "innocent/x", "shared/agents/a.md",
 	} {
 		f.fails("Write", writeOf(name, "y"), abi.Denied, "")
 	}
