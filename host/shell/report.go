@@ -1,0 +1,120 @@
+package shell
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/host/shell/internal/match"
+	"github.com/airlock/airlock/host/shell/internal/sandbox"
+	"github.com/airlock/airlock/host/workspace"
+)
+
+// mostListed bounds each list of changes in a reply.
+const mostListed = 10
+
+// fileTooLargeCode is what a shell reports for SIGXFSZ.
+const fileTooLargeCode = 153
+
+// A report is all that is known of a command that has run.
+type report struct {
+	script    string
+	limits    sandbox.Limits
+	output    *capture
+	exit      sandbox.Exit
+	outcome   workspace.Outcome
+	stageErr  error
+	noHistory string
+}
+
+func (r *report) reply() host.Output {
+	text, truncated := r.output.text()
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	var data struct {
+		ExitCode int    `json:"exit_code"`
+		Stopped  string `json:"stopped,omitempty"`
+	}
+	if data.ExitCode = r.exit.Code; r.exit.Overrun != nil {
+		data.Stopped = r.exit.Overrun.Limit
+	}
+	encoded, _ := json.Marshal(data) // a number and a string cannot fail
+	text += validText("[" + strings.Join(r.notes(), "]\n[") + "]")
+	return host.Output{
+		ToolReply: abi.ToolReply{Text: text, Data: encoded, Truncated: truncated},
+		Denials:   r.denials(),
+	}
+}
+
+func (r *report) notes() []string {
+	notes := []string{fmt.Sprintf("exit code %d", r.exit.Code)}
+	switch {
+	case r.exit.Overrun != nil:
+		notes = append(notes, fmt.Sprintf("stopped: %s, so its work may be half done", r.exit.Overrun))
+	case r.exit.Code == fileTooLargeCode:
+		notes = append(notes, fmt.Sprintf("a file can hold at most %s", r.limits.FileSize))
+	}
+	if r.noHistory != "" && strings.Contains(r.script, "git") {
+		notes = append(notes, "git has no history here: "+r.noHistory)
+	}
+	if kept := r.outcome.Applied; len(kept) > 0 {
+		notes = append(notes, "changes kept: "+list(kept, ", ", showPath))
+	}
+	if discarded := r.outcome.Discarded; len(discarded) > 0 {
+		notes = append(notes, "changes discarded: "+list(discarded, "; ", showDiscard))
+	}
+	if r.stageErr != nil {
+		notes = append(notes, fmt.Sprintf("any other changes were lost: %s", r.stageErr))
+	}
+	return notes
+}
+
+// denials are the discarded changes that a grant would have kept.
+func (r *report) denials() []abi.Denial {
+	var refused []workspace.Discard
+	for _, discard := range r.outcome.Discarded {
+		if discard.Grant != "" {
+			refused = append(refused, discard)
+		}
+	}
+	var denials []abi.Denial
+	for i, discard := range refused[:min(len(refused), mostListed)] {
+		message := "a change was discarded: " + showDiscard(discard)
+		if more := len(refused) - mostListed; i == mostListed-1 && more > 0 {
+			message += fmt.Sprintf(", and %d more", more)
+		}
+		denials = append(denials, abi.Denial{Tool: match.Tool, Message: validText(message), Grant: validText(discard.Grant)})
+	}
+	return denials
+}
+
+func list[T any](items []T, separator string, show func(T) string) string {
+	var shown []string
+	for _, item := range items[:min(len(items), mostListed)] {
+		shown = append(shown, show(item))
+	}
+	if more := len(items) - len(shown); more > 0 {
+		shown = append(shown, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(shown, separator)
+}
+
+func showDiscard(d workspace.Discard) string {
+	return fmt.Sprintf("%s (%.300s)", showPath(d.Path), d.Reason)
+}
+
+// showPath quotes an odd name, which a command may have chosen to look like a note.
+func showPath(path string) string {
+	const most = 200
+	if len(path) > most {
+		path = strings.ToValidUTF8(path[:most], "") + "…"
+	}
+	if quoted := strconv.Quote(path); quoted[1:len(quoted)-1] != path || strings.ContainsAny(path, " ,;]") {
+		return quoted
+	}
+	return path
+}
