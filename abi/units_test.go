@@ -7,10 +7,10 @@ import (
 
 func TestParseSize(t *testing.T) {
 	for text, want := range map[string]Size{
-		"0": 0, "65536": 65536, "12B": 12, "64MiB": 64 << 20, "64m": 64 << 20, "64MB": 64e6, " 1.5 gb ": 1.5e9,
+		"0": 0, "65536": 65536, "12B": 12, "64MiB": 64 << 20, "64m": 64 << 20, "64MB": 64e6, "1.5 gb": 1.5e9,
 		"0.5KIB": 512, "2TiB": 2 << 40, "1e6": 1e6, "9007199254740993": 9007199254740993,
 	} {
-		if got, err := ParseSize(text); err != nil || got != want {
+		if got, err := ParseSize(" " + text + "\n"); err != nil || got != want {
 			t.Errorf("%q: got %d, %v, want %d", text, got, err, want)
 		}
 	}

@@ -95,15 +95,19 @@ func costCeiling(dollars float64) int64 {
 // path yields a and then its ancestors.
 func (a *account) path() iter.Seq[*account] {
 	return func(yield func(*account) bool) {
-		for node := a; node != nil && yield(node); node = node.parent {
+		for node := a; node != nil; node = node.parent {
+			if !yield(node) {
+				return
+			}
 		}
 	}
 }
 
-func (a *account) root() (root *account) {
-	for root = range a.path() {
+func (a *account) root() *account {
+	for a.parent != nil {
+		a = a.parent
 	}
-	return root
+	return a
 }
 
 // roomIn is what a may still spend under node's limit, reservations aside.

@@ -9,8 +9,8 @@ import (
 
 var accountChecks = checks{
 	"an account needs an id and an open parent": func(b books) {
-		b.fault("no id", b.ledger.Open(b.Context(), ledger.Account{}))
-		err := b.ledger.Open(b.Context(), ledger.Account{ID: "a.b", Parent: "a"})
+		b.fault("no id", b.ledger.Open(b.ctx, ledger.Account{}))
+		err := b.ledger.Open(b.ctx, ledger.Account{ID: "a.b", Parent: "a"})
 		equal(b, "the parent is unknown", errors.Is(err, ledger.ErrUnknown), true)
 		b.isUnknown("a.b")
 	},
@@ -27,7 +27,7 @@ var accountChecks = checks{
 		b.open("a", abi.Limits{})
 		b.delegate("a", "b")
 		equal(b, "tokens", b.spend("a.b", 1<<30, 1<<30), 1<<31)
-		b.must(b.ledger.Count(b.Context(), "a.b", "tools", ledger.ToolCalls, 1<<40))
+		b.must(b.ledger.Count(b.ctx, "a.b", "tools", ledger.ToolCalls, 1<<40))
 		equal(b, "fuel", b.takeFuel("a.b", 1<<50, 1<<50), 1<<50)
 		equal(b, "left", b.balance("a.b").Left, abi.Limits{})
 	},
@@ -51,9 +51,9 @@ var accountChecks = checks{
 			equal(b, "left", b.balance(child).Left, c.limits)
 			err := errors.Join(
 				errorOf(b.try(child, "call", 0, 1)),
-				b.ledger.Count(b.Context(), child, "tool", ledger.ToolCalls, 1),
-				b.ledger.Count(b.Context(), child, "child", ledger.Children, 1),
-				errorOf(b.ledger.TakeFuel(b.Context(), child, 1, 1)),
+				b.ledger.Count(b.ctx, child, "tool", ledger.ToolCalls, 1),
+				b.ledger.Count(b.ctx, child, "child", ledger.Children, 1),
+				errorOf(b.ledger.TakeFuel(b.ctx, child, 1, 1)),
 			)
 			equal(b, "the limit", b.overrun(err, c.reason, c.setting).Limit, 0)
 		}
@@ -73,7 +73,7 @@ var accountChecks = checks{
 		b.spend("a.b.c", 100, 200)
 		b.spend("a.b.c", 10, 20)
 		b.takeFuel("a.b.d", 7, 7)
-		b.must(b.ledger.Count(b.Context(), "a.b.d", "tools", ledger.ToolCalls, 4))
+		b.must(b.ledger.Count(b.ctx, "a.b.d", "tools", ledger.ToolCalls, 4))
 		equal(b, "the leaf's peak", b.close("a.b.c").PeakWindow, 300)
 		b.close("a.b.d")
 		equal(b, "the middle's peak", b.close("a.b").PeakWindow, 0)
@@ -102,7 +102,7 @@ var accountChecks = checks{
 	"closing needs the children closed": func(b books) {
 		b.open("a", abi.Limits{})
 		b.open("a.b", abi.Limits{})
-		b.fault("closing early", errorOf(b.ledger.Close(b.Context(), "a")))
+		b.fault("closing early", errorOf(b.ledger.Close(b.ctx, "a")))
 		b.close("a.b")
 		b.close("a")
 		b.isUnknown("a")
@@ -120,7 +120,7 @@ var accountChecks = checks{
 
 func (b books) isUnknown(account string) {
 	b.Helper()
-	ctx := b.Context()
+	ctx := b.ctx
 	for method, err := range map[string]error{
 		"Reserve":    errorOf(b.try(account, "call", 1, 1)),
 		"Settle":     b.settle(account, "call", 1, 1),

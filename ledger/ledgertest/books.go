@@ -1,10 +1,12 @@
 package ledgertest
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/ledger"
@@ -17,6 +19,16 @@ var price = &ledger.Price{Input: 1, Output: 2}
 type books struct {
 	*testing.T
 	ledger ledger.Ledger
+	ctx    context.Context
+}
+
+// patience turns a call that wrongly waits for ever into a failed check.
+const patience = 30 * time.Second
+
+func newBooks(t *testing.T, subject ledger.Ledger) books {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	return books{t, subject, ctx}
 }
 
 func (b books) must(err error) {
@@ -29,20 +41,20 @@ func (b books) must(err error) {
 func (b books) open(id string, limits abi.Limits) {
 	b.Helper()
 	parent := id[:max(strings.LastIndexByte(id, '.'), 0)]
-	b.must(b.ledger.Open(b.Context(), ledger.Account{ID: id, Parent: parent, Limits: limits}))
+	b.must(b.ledger.Open(b.ctx, ledger.Account{ID: id, Parent: parent, Limits: limits}))
 }
 
 // delegate counts a child against its parent, as the runtime does, and opens it.
 func (b books) delegate(parent string, names ...string) {
 	b.Helper()
-	b.must(b.ledger.Count(b.Context(), parent, rand.Text(), ledger.Children, int64(len(names))))
+	b.must(b.ledger.Count(b.ctx, parent, rand.Text(), ledger.Children, int64(len(names))))
 	for _, name := range names {
 		b.open(parent+"."+name, abi.Limits{})
 	}
 }
 
 func (b books) try(account, id string, prompt, most int64) (int64, error) {
-	return b.ledger.Reserve(b.Context(), account, ledger.Call{ID: id, Prompt: prompt, MaxCompletion: most, Price: price})
+	return b.ledger.Reserve(b.ctx, account, ledger.Call{ID: id, Prompt: prompt, MaxCompletion: most, Price: price})
 }
 
 func (b books) reserve(account, id string, prompt, most int64) int64 {
@@ -53,7 +65,7 @@ func (b books) reserve(account, id string, prompt, most int64) int64 {
 }
 
 func (b books) settle(account, id string, prompt, completion int64) error {
-	return b.ledger.Settle(b.Context(), account, ledger.Use{ID: id, Prompt: prompt, Completion: completion}, nil)
+	return b.ledger.Settle(b.ctx, account, ledger.Use{ID: id, Prompt: prompt, Completion: completion}, nil)
 }
 
 // spend makes a call that uses its whole cap, and returns its tokens.
@@ -72,25 +84,25 @@ func (b books) spendAll(account string) int64 {
 
 func (b books) balance(account string) ledger.Balance {
 	b.Helper()
-	balance, err := b.ledger.Balance(b.Context(), account)
+	balance, err := b.ledger.Balance(b.ctx, account)
 	b.must(err)
 	return balance
 }
 
 func (b books) close(account string) abi.Usage {
 	b.Helper()
-	bill, err := b.ledger.Close(b.Context(), account)
+	bill, err := b.ledger.Close(b.ctx, account)
 	b.must(err)
 	return bill
 }
 
-func (b books) overrun(err error, reason abi.Reason, setting string) *abi.Failure {
+func (b books) overrun(err error, reason abi.Reason, setting string) abi.Failure {
 	b.Helper()
 	failure, ok := errors.AsType[*abi.Failure](err)
 	if !ok || failure.Reason != reason || failure.Setting != setting || failure.Message == "" {
 		b.Fatalf("got %v, want %s with the setting %q", err, reason, setting)
 	}
-	return failure
+	return *failure
 }
 
 func (b books) fault(what string, err error) {
@@ -107,6 +119,6 @@ func equal[T comparable](b books, what string, got, want T) {
 	}
 }
 
-func figures(f *abi.Failure) [3]float64 { return [3]float64{f.Limit, f.Used, f.Requested} }
+func figures(f abi.Failure) [3]float64 { return [3]float64{f.Limit, f.Used, f.Requested} }
 
 func errorOf[T any](_ T, err error) error { return err }

@@ -14,20 +14,20 @@ var countChecks = checks{
 			child := setting + ".b"
 			b.open(child, abi.Limits{})
 			for range 2 {
-				b.must(b.ledger.Count(b.Context(), setting, "first", what, 3))
+				b.must(b.ledger.Count(b.ctx, setting, "first", what, 3))
 			}
-			failure := b.overrun(b.ledger.Count(b.Context(), child, "first", what, 3), abi.CallsExceeded, setting)
+			failure := b.overrun(b.ledger.Count(b.ctx, child, "first", what, 3), abi.CallsExceeded, setting)
 			equal(b, "limit, used, requested", figures(failure), [3]float64{5, 3, 3})
-			b.overrun(b.ledger.Count(b.Context(), child, "endless", what, math.MaxInt64), abi.CallsExceeded, setting)
-			b.must(b.ledger.Count(b.Context(), child, "first", what, 2))
-			b.must(b.ledger.Count(b.Context(), child, "first", what, 2))
+			b.overrun(b.ledger.Count(b.ctx, child, "endless", what, math.MaxInt64), abi.CallsExceeded, setting)
+			b.must(b.ledger.Count(b.ctx, child, "first", what, 2))
+			b.must(b.ledger.Count(b.ctx, child, "first", what, 2))
 			usage := b.balance(setting).Usage
 			equal(b, setting, usage.ToolCalls+usage.Children, 5)
 		}
 	},
 	"a negative count pays nothing back": func(b books) {
 		b.open("a", abi.Limits{ToolCalls: 5})
-		_ = b.ledger.Count(b.Context(), "a", "tools", ledger.ToolCalls, -3)
+		_ = b.ledger.Count(b.ctx, "a", "tools", ledger.ToolCalls, -3)
 		equal(b, "left", b.balance("a").Left.ToolCalls, 5)
 	},
 	"fuel lies between need and want": func(b books) {
@@ -51,7 +51,7 @@ var countChecks = checks{
 		b.open("a.b", abi.Limits{})
 		b.takeFuel("a", 70, 70)
 		for _, left := range []int64{30, 0} {
-			taken, err := b.ledger.TakeFuel(b.Context(), "a.b", 31, 500)
+			taken, err := b.ledger.TakeFuel(b.ctx, "a.b", 31, 500)
 			equal(b, "the limit", b.overrun(err, abi.FuelExhausted, "fuel").Limit, 100)
 			equal(b, "taken", taken, left)
 		}
@@ -61,7 +61,7 @@ var countChecks = checks{
 		b.open("a", abi.Limits{Fuel: 100})
 		b.open("a.b", abi.Limits{})
 		b.takeFuel("a.b", 100, 100)
-		b.must(b.ledger.ReturnFuel(b.Context(), "a.b", 40))
+		b.must(b.ledger.ReturnFuel(b.ctx, "a.b", 40))
 		equal(b, "the child's bill", b.close("a.b").Fuel, 60)
 		equal(b, "taken", b.takeFuel("a", 40, 90), 40)
 	},
@@ -70,15 +70,15 @@ var countChecks = checks{
 		b.open("a.b", abi.Limits{})
 		b.takeFuel("a", 5, 5)
 		b.takeFuel("a.b", 100, 100)
-		b.must(b.ledger.ReturnFuel(b.Context(), "a", 50))
-		b.must(b.ledger.ReturnFuel(b.Context(), "a.b", -50))
+		b.must(b.ledger.ReturnFuel(b.ctx, "a", 50))
+		b.must(b.ledger.ReturnFuel(b.ctx, "a.b", -50))
 		equal(b, "fuel", b.balance("a").Usage.Fuel, 100)
 	},
 }
 
 func (b books) takeFuel(account string, need, want int64) int64 {
 	b.Helper()
-	taken, err := b.ledger.TakeFuel(b.Context(), account, need, want)
+	taken, err := b.ledger.TakeFuel(b.ctx, account, need, want)
 	b.must(err)
 	return taken
 }

@@ -40,7 +40,7 @@ var keepChecks = checks{
 	"an overrun says what is kept back": func(b books) {
 		b.open("a", abi.Limits{Tokens: 1000, Fuel: 1000})
 		b.delegate("a", "b")
-		for _, err := range []error{errorOf(b.try("a.b", "call", 950, 1)), errorOf(b.ledger.TakeFuel(b.Context(), "a.b", 999, 999))} {
+		for _, err := range []error{errorOf(b.try("a.b", "call", 950, 1)), errorOf(b.ledger.TakeFuel(b.ctx, "a.b", 999, 999))} {
 			if err == nil || !strings.Contains(err.Error(), "kept back") {
 				b.Errorf("got %v, want an overrun that names what is kept back", err)
 			}
@@ -105,7 +105,7 @@ var keepChecks = checks{
 
 func (b books) burnAll(account string) int64 {
 	b.Helper()
-	taken, err := b.ledger.TakeFuel(b.Context(), account, 1<<40, 1<<40)
+	taken, err := b.ledger.TakeFuel(b.ctx, account, 1<<40, 1<<40)
 	b.overrun(err, abi.FuelExhausted, "fuel")
 	return taken
 }

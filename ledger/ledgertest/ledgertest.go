@@ -24,7 +24,7 @@ func Run(t *testing.T, newLedger func(*testing.T) ledger.Ledger) {
 		t.Run(name, func(t *testing.T) {
 			for _, name := range slices.Sorted(maps.Keys(all)) {
 				t.Run(name, func(t *testing.T) {
-					within(t, func(t *testing.T) { all[name](books{t, newLedger(t)}) })
+					within(t, func(t *testing.T) { all[name](newBooks(t, newLedger(t))) })
 				})
 			}
 		})

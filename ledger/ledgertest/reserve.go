@@ -76,7 +76,7 @@ var reserveChecks = checks{
 		b.open("a", abi.Limits{Tokens: 100, ModelCalls: 1})
 		b.spend("a", 10, 20)
 		b.overrun(errorOf(b.try("a", "second", 10, 20)), abi.CallsExceeded, "model-calls")
-		granted, err := b.ledger.Reserve(b.Context(), "a", ledger.Call{ID: "retry", Prompt: 10, MaxCompletion: 500, Retry: true})
+		granted, err := b.ledger.Reserve(b.ctx, "a", ledger.Call{ID: "retry", Prompt: 10, MaxCompletion: 500, Retry: true})
 		b.must(err)
 		equal(b, "the retry's cap", granted, 60)
 		equal(b, "model calls", b.close("a").ModelCalls, 1)
@@ -85,21 +85,21 @@ var reserveChecks = checks{
 		unpriced := ledger.Call{ID: "call", Prompt: 10, MaxCompletion: 20}
 		b.open("limited", abi.Limits{Cost: 5})
 		b.open("limited.b", abi.Limits{})
-		b.overrun(errorOf(b.ledger.Reserve(b.Context(), "limited.b", unpriced)), abi.CostExceeded, "cost")
+		b.overrun(errorOf(b.ledger.Reserve(b.ctx, "limited.b", unpriced)), abi.CostExceeded, "cost")
 		b.open("free", abi.Limits{})
-		b.must(errorOf(b.ledger.Reserve(b.Context(), "free", unpriced)))
+		b.must(errorOf(b.ledger.Reserve(b.ctx, "free", unpriced)))
 		equal(b, "the cost", b.close("free").CostUSD, 0)
 	},
 	"a free model needs no money": func(b books) {
 		b.open("a", abi.Limits{Cost: abi.None})
-		granted, err := b.ledger.Reserve(b.Context(), "a", ledger.Call{ID: "call", Prompt: 10, MaxCompletion: 20, Price: &ledger.Price{}})
+		granted, err := b.ledger.Reserve(b.ctx, "a", ledger.Call{ID: "call", Prompt: 10, MaxCompletion: 20, Price: &ledger.Price{}})
 		b.must(err)
 		equal(b, "the cap", granted, 20)
 	},
 	"the dearer price of a prompt is reserved": func(b books) {
 		b.open("a", abi.Limits{Cost: 0.0005})
 		dear := &ledger.Price{Input: 1, CachedInput: 4, Output: 1}
-		granted, err := b.ledger.Reserve(b.Context(), "a", ledger.Call{ID: "call", Prompt: 100, MaxCompletion: 500, Price: dear})
+		granted, err := b.ledger.Reserve(b.ctx, "a", ledger.Call{ID: "call", Prompt: 100, MaxCompletion: 500, Price: dear})
 		b.must(err)
 		equal(b, "the cap", granted, 100)
 	},
@@ -113,8 +113,9 @@ var reserveChecks = checks{
 			"NaN price":       {Prompt: 1, MaxCompletion: 1, Price: &ledger.Price{Output: math.NaN()}},
 		} {
 			call.ID = name
-			equal(b, name+" is refused", errorOf(b.ledger.Reserve(b.Context(), "a", call)) != nil, true)
+			b.fault(name, errorOf(b.ledger.Reserve(b.ctx, "a", call)))
 		}
+		b.must(b.ctx.Err())
 		equal(b, "the bill", b.close("a"), abi.Usage{})
 	},
 }

@@ -17,7 +17,7 @@ var settleChecks = checks{
 		b.open("a", abi.Limits{Tokens: 1000})
 		b.reserve("a", "call", 100, 900)
 		equal(b, "tokens while reserved", b.balance("a").Usage.TotalTokens, 0)
-		b.must(b.ledger.Settle(b.Context(), "a", ledger.Use{ID: "call", Prompt: 90, Completion: 10, Estimated: true}, nil))
+		b.must(b.ledger.Settle(b.ctx, "a", ledger.Use{ID: "call", Prompt: 90, Completion: 10, Estimated: true}, nil))
 		equal(b, "usage", b.balance("a").Usage, abi.Usage{
 			TotalTokens: 100, PromptTokens: 90, CompletionTokens: 10, EstimatedTokens: 100, CostUSD: 0.00011, PeakWindow: 100, ModelCalls: 1,
 		})
@@ -27,7 +27,7 @@ var settleChecks = checks{
 		b.open("a", abi.Limits{})
 		b.open("a.b", abi.Limits{})
 		b.reserve("a.b", "call", 1, 1)
-		err := b.ledger.Settle(b.Context(), "a", ledger.Use{ID: "call"}, func(context.Context) error { return errors.New("committed") })
+		err := b.ledger.Settle(b.ctx, "a", ledger.Use{ID: "call"}, func(context.Context) error { return errors.New("committed") })
 		equal(b, "it is unknown", errors.Is(err, ledger.ErrUnknown), true)
 	},
 	"cached tokens have their own price": func(b books) {
@@ -36,8 +36,8 @@ var settleChecks = checks{
 		} {
 			b.open(name, abi.Limits{})
 			call := ledger.Call{ID: "call", Prompt: 800, MaxCompletion: 25, Price: &ledger.Price{Input: 2, Output: 4, CachedInput: c.cached}}
-			b.must(errorOf(b.ledger.Reserve(b.Context(), name, call)))
-			b.must(b.ledger.Settle(b.Context(), name, ledger.Use{ID: "call", Prompt: 800, Cached: 600, Completion: 25}, nil))
+			b.must(errorOf(b.ledger.Reserve(b.ctx, name, call)))
+			b.must(b.ledger.Settle(b.ctx, name, ledger.Use{ID: "call", Prompt: 800, Cached: 600, Completion: 25}, nil))
 			bill := b.close(name)
 			equal(b, name, bill.CostUSD, c.want)
 			equal(b, "tokens and cached", [2]int64{bill.TotalTokens, bill.CachedTokens}, [2]int64{825, 600})
@@ -50,7 +50,7 @@ var settleChecks = checks{
 		var callers sync.WaitGroup
 		for range 16 {
 			callers.Go(func() {
-				equal(b, "the error", b.ledger.Settle(b.Context(), "a", ledger.Use{ID: "call", Prompt: 10, Completion: 5}, func(context.Context) error {
+				equal(b, "the error", b.ledger.Settle(b.ctx, "a", ledger.Use{ID: "call", Prompt: 10, Completion: 5}, func(context.Context) error {
 					commits.Add(1)
 					runtime.Gosched()
 					return nil
@@ -68,7 +68,7 @@ var settleChecks = checks{
 		b.reserve("a", "abandoned", 100, 200)
 		broken := errors.New("the disk is full")
 		for _, id := range []string{"retried", "abandoned"} {
-			err := b.ledger.Settle(b.Context(), "a", ledger.Use{ID: id, Prompt: 1}, func(context.Context) error { return broken })
+			err := b.ledger.Settle(b.ctx, "a", ledger.Use{ID: id, Prompt: 1}, func(context.Context) error { return broken })
 			equal(b, "the commit's error is returned", errors.Is(err, broken), true)
 		}
 		equal(b, "tokens", b.balance("a").Usage.TotalTokens, 0)
@@ -79,9 +79,9 @@ var settleChecks = checks{
 		b.open("a", abi.Limits{})
 		b.reserve("a", "call", 10, 200)
 		bill := make(chan abi.Usage, 1)
-		b.must(b.ledger.Settle(b.Context(), "a", ledger.Use{ID: "call", Prompt: 10, Completion: 5}, func(context.Context) error {
+		b.must(b.ledger.Settle(b.ctx, "a", ledger.Use{ID: "call", Prompt: 10, Completion: 5}, func(context.Context) error {
 			go func() {
-				usage, _ := b.ledger.Close(b.Context(), "a")
+				usage, _ := b.ledger.Close(b.ctx, "a")
 				bill <- usage
 			}()
 			runtime.Gosched()
@@ -112,7 +112,7 @@ var settleChecks = checks{
 			b.reserve(child, "call", 10, 20)
 			commits := 0
 			for range 2 {
-				b.overrun(b.ledger.Settle(b.Context(), child, ledger.Use{ID: "call", Prompt: 40, Completion: 60}, func(context.Context) error {
+				b.overrun(b.ledger.Settle(b.ctx, child, ledger.Use{ID: "call", Prompt: 40, Completion: 60}, func(context.Context) error {
 					commits++
 					return nil
 				}), c.reason, setting)
@@ -127,7 +127,7 @@ var settleChecks = checks{
 			b.reserve("a", id, 10, 20)
 		}
 		b.must(b.settle("a", "negative", -500, -500))
-		b.must(b.ledger.Settle(b.Context(), "a", ledger.Use{ID: "overcached", Prompt: 10, Cached: 999}, nil))
+		b.must(b.ledger.Settle(b.ctx, "a", ledger.Use{ID: "overcached", Prompt: 10, Cached: 999}, nil))
 		equal(b, "usage", b.balance("a").Usage, abi.Usage{TotalTokens: 10, PromptTokens: 10, CachedTokens: 10, CostUSD: 0.00001, PeakWindow: 10, ModelCalls: 3})
 		b.overrun(b.settle("a", "endless", math.MaxInt64, math.MaxInt64), abi.TokensExceeded, "tokens")
 		equal(b, "left", b.balance("a").Left.Tokens, abi.None)

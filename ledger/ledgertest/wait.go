@@ -17,26 +17,26 @@ var waitChecks = checks{
 				b.open(name+child, abi.Limits{})
 			}
 			b.reserve(name+".b", "held", 100, 700)
-			waiter := b.startWaiting(b.Context(), name+".c.d", 100, 700)
+			waiter := b.startWaiting(b.ctx, name+".c.d", 100, 700)
 			b.must(b.settle(name+".b", "held", 100, 10))
 			equal(b, name, <-waiter, answer{granted: 700})
 		}
 	},
 	"a waiting call is clamped by what was then settled": func(b books) {
 		b.holdMost()
-		waiter := b.startWaiting(b.Context(), "a.waiter", 100, 700)
+		waiter := b.startWaiting(b.ctx, "a.waiter", 100, 700)
 		b.must(b.settle("a.holder", "held", 100, 500))
 		equal(b, "the answer", <-waiter, answer{granted: 300})
 	},
 	"a waiting call fails once settled spend leaves no room": func(b books) {
 		b.holdMost()
-		waiter := b.startWaiting(b.Context(), "a.waiter", 300, 700)
+		waiter := b.startWaiting(b.ctx, "a.waiter", 300, 700)
 		b.must(b.settle("a.holder", "held", 100, 700))
 		b.overrun((<-waiter).err, abi.TokensExceeded, "tokens")
 	},
 	"a call waits through a settlement that frees too little": func(b books) {
 		b.holdMost()
-		waiter := b.startWaiting(b.Context(), "a.waiter", 100, 700)
+		waiter := b.startWaiting(b.ctx, "a.waiter", 100, 700)
 		equal(b, "a small call that fits meanwhile", b.spend("a", 10, 20), 30)
 		b.stillWaits(waiter)
 		b.must(b.settle("a.holder", "held", 0, 0))
@@ -44,15 +44,15 @@ var waitChecks = checks{
 	},
 	"a failed commit frees nothing": func(b books) {
 		b.holdMost()
-		waiter := b.startWaiting(b.Context(), "a.waiter", 100, 700)
-		b.fault("settling", b.ledger.Settle(b.Context(), "a.holder", ledger.Use{ID: "held"}, func(context.Context) error { return errors.New("no") }))
+		waiter := b.startWaiting(b.ctx, "a.waiter", 100, 700)
+		b.fault("settling", b.ledger.Settle(b.ctx, "a.holder", ledger.Use{ID: "held"}, func(context.Context) error { return errors.New("no") }))
 		b.stillWaits(waiter)
 		b.close("a.holder")
 		equal(b, "the answer after the holder closed", <-waiter, answer{granted: 100})
 	},
 	"a cancel ends the wait and leaves no trace": func(b books) {
 		b.holdMost()
-		ctx, cancel := context.WithCancelCause(b.Context())
+		ctx, cancel := context.WithCancelCause(b.ctx)
 		waiter := b.startWaiting(ctx, "a.waiter", 100, 700)
 		cause := errors.New("the user left")
 		cancel(cause)
@@ -63,7 +63,7 @@ var waitChecks = checks{
 	},
 	"closing an account ends its wait": func(b books) {
 		b.holdMost()
-		waiter := b.startWaiting(b.Context(), "a.waiter", 100, 700)
+		waiter := b.startWaiting(b.ctx, "a.waiter", 100, 700)
 		b.close("a.waiter")
 		equal(b, "the account is unknown", errors.Is((<-waiter).err, ledger.ErrUnknown), true)
 	},
@@ -71,7 +71,7 @@ var waitChecks = checks{
 		b.open("a", abi.Limits{Tokens: 1000})
 		b.open("a.b", abi.Limits{Tokens: 500})
 		b.reserve("a.b", "held", 0, 400)
-		waiter := b.startWaiting(b.Context(), "a.b", 0, 400)
+		waiter := b.startWaiting(b.ctx, "a.b", 0, 400)
 		equal(b, "a call above", b.spend("a", 0, 600), 600)
 		b.must(b.settle("a.b", "held", 0, 0))
 		equal(b, "the answer", <-waiter, answer{granted: 400})

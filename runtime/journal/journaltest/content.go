@@ -11,7 +11,7 @@ import (
 var contentChecks = map[string]func(subject){
 	"what is written is read": func(s subject) {
 		s.write(sampleInstance("run", "0", 12))
-		s.holds("run", sampleInstance("run", "0", 12))
+		s.holds(sampleInstance("run", "0", 12))
 	},
 	"an instance that died has no last outcome and no ending": func(s subject) {
 		died := sampleInstance("run", "0", 2)
@@ -19,7 +19,7 @@ var contentChecks = map[string]func(subject){
 		unstarted := journal.Instance{Start: sampleStart("run", "0.0")}
 		s.write(died)
 		s.write(unstarted)
-		s.holds("run", died, unstarted)
+		s.holds(died, unstarted)
 	},
 	"an outcome without a reply is still an outcome": func(s subject) {
 		instance := sampleInstance("run", "0", 1)
@@ -35,7 +35,7 @@ var contentChecks = map[string]func(subject){
 			instance.Frames[seq].Intent.Request, instance.Frames[seq].Outcome.Reply = data, data
 		}
 		s.write(instance)
-		s.holds("run", instance)
+		s.holds(instance)
 	},
 	"a request may be empty": func(s subject) {
 		s.must(s.journal.Intend(s.Context(), s.begin(sampleStart("run", "0")), 0, journal.Intent{}))
@@ -48,7 +48,7 @@ var contentChecks = map[string]func(subject){
 		s.write(written)
 		scribbleOn(written)
 		scribbleOn(s.read("run")[0])
-		s.holds("run", sampleInstance("run", "0", 1))
+		s.holds(sampleInstance("run", "0", 1))
 	},
 	"instances come in the order in which they began, run by run": func(s subject) {
 		var want []journal.Instance
@@ -58,7 +58,7 @@ var contentChecks = map[string]func(subject){
 			s.write(sampleInstance("RUN", path, 1))
 		}
 		s.begin(sampleStart("run", "0.2"))
-		s.holds("run", want...)
+		s.holds(want...)
 	},
 	"instances write at once": func(s subject) {
 		const instances, frames = 16, 20
@@ -78,7 +78,7 @@ var contentChecks = map[string]func(subject){
 			})
 		}
 		writers.Wait()
-		s.holds("run", want...)
+		s.holds(want...)
 	},
 }
 

@@ -83,8 +83,9 @@ func (s subject) read(run string) []journal.Instance {
 }
 
 // holds compares as JSON, which is exact for bytes and lets a store respell raw JSON.
-func (s subject) holds(run string, want ...journal.Instance) {
+func (s subject) holds(want ...journal.Instance) {
 	s.Helper()
+	run := want[0].Start.Run
 	encode := func(instances []journal.Instance) string {
 		instances = slices.Clone(instances)
 		for i := range instances {

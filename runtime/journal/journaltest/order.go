@@ -29,7 +29,7 @@ var orderChecks = map[string]func(subject){
 			s.must(s.conclude(w, seq))
 		}
 		s.must(s.end(w))
-		s.holds("run", sampleInstance("run", "0", 2))
+		s.holds(sampleInstance("run", "0", 2))
 	},
 	"nothing follows the ending": func(s subject) {
 		s.write(sampleInstance("run", "0", 1))
@@ -51,7 +51,7 @@ var orderChecks = map[string]func(subject){
 		s.refusesAll(first, 0, journal.ErrSuperseded)
 		s.refusesAll(second, 0, journal.ErrSuperseded)
 		s.must(errors.Join(s.conclude(third, 0), s.end(third), s.end(sibling)))
-		s.holds("run", sampleInstance("run", "0", 1), sampleInstance("run", "0.0", 0))
+		s.holds(sampleInstance("run", "0", 1), sampleInstance("run", "0.0", 0))
 	},
 	"of writers that begin at once, one is left": func(s subject) {
 		writers := make([]journal.Writer, 16)
@@ -76,7 +76,7 @@ var orderChecks = map[string]func(subject){
 		if got := int(superseded.Load()); got != len(writers)-1 {
 			s.Errorf("%d of %d writers were shut out", got, len(writers))
 		}
-		s.holds("run", sampleInstance("run", "0", 0))
+		s.holds(sampleInstance("run", "0", 0))
 	},
 }
 
