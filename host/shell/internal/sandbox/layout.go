@@ -63,8 +63,8 @@ func newLayout(config Config) (layout, error) {
 	for _, pattern := range systemPaths {
 		paths, _ := filepath.Glob(pattern) // only a malformed pattern fails
 		for _, path := range paths {
-			if real, err := filepath.EvalSymlinks(path); err == nil && !l.hides(real) {
-				l.system = append(l.system, Bind{real, path})
+			if resolved, err := filepath.EvalSymlinks(path); err == nil && !l.hides(resolved) {
+				l.system = append(l.system, Bind{resolved, path})
 			}
 		}
 	}
@@ -87,8 +87,8 @@ func (l *layout) hidden() (dirs []string) {
 	return dirs
 }
 
-func (l *layout) hides(real string) bool {
-	return slices.ContainsFunc(l.hidden(), func(dir string) bool { return within(real, dir) })
+func (l *layout) hides(resolved string) bool {
+	return slices.ContainsFunc(l.hidden(), func(dir string) bool { return within(resolved, dir) })
 }
 
 func (l *layout) binds() []Bind { return slices.Concat(l.system, l.mounts) }
@@ -106,23 +106,23 @@ func (l *layout) mount(path string) error {
 	if err != nil {
 		return err
 	}
-	real, err := filepath.EvalSymlinks(given)
+	resolved, err := filepath.EvalSymlinks(given)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return failed.Err
 	} else if err != nil {
 		return err
 	}
 	// A link in the workspace is chosen by whoever wrote the workspace.
-	if l.hides(real) || l.passesWorkspace(given) {
+	if l.hides(resolved) || l.passesWorkspace(given) {
 		return errors.New("it lies in the workspace or in an excluded folder")
 	}
-	for _, name := range []string{real, given} {
+	for _, name := range []string{resolved, given} {
 		if within("/tmp", name) || slices.ContainsFunc(ownPaths, func(own string) bool { return within(name, own) }) {
 			return fmt.Errorf("the sandbox has its own %s", name)
 		}
 		if !l.shows(name) {
 			l.mounts = slices.DeleteFunc(l.mounts, func(b Bind) bool { return within(b.Path, name) })
-			l.mounts = append(l.mounts, Bind{real, name})
+			l.mounts = append(l.mounts, Bind{resolved, name})
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -92,9 +93,9 @@ func supervise(ctx context.Context, proc *process, job Job, disk *diskWatch) err
 
 func withoutHostPaths(text string, job Job) string {
 	binds := append([]Bind{{job.Dir, WorkDir}, {job.Cache, cacheDir}}, job.ReadOnly...)
-	for i := len(binds) - 1; i >= 0; i-- {
-		if binds[i].Host != "" {
-			text = strings.ReplaceAll(text, binds[i].Host, binds[i].Path)
+	for _, b := range slices.Backward(binds) {
+		if b.Host != "" {
+			text = strings.ReplaceAll(text, b.Host, b.Path)
 		}
 	}
 	return text
