@@ -92,7 +92,9 @@ func (in *Instance) stackOverflow(need int64) error {
 		Over("stack", in.job.Bounds.Stack, 0, need)
 }
 
-func (in *Instance) memoryInUse() int64 { return int64(len(in.memory.bytes)) + in.tableBytes }
+func (in *Instance) memoryInUse() int64 {
+	return int64(len(in.memory.bytes)) + in.tableBytes + in.pluginBytes
+}
 
 // allowGrowth traps where WebAssembly would return -1, because a guest's own
 // report of running out of memory looks like any other crash.

@@ -76,6 +76,10 @@ type Instance struct {
 	random *rand.ChaCha8
 	output tail
 	reply  []byte
+
+	// plugin is nil for a native guest, and while a module is loaded.
+	plugin      *plugin
+	pluginBytes int64
 }
 
 type instanceKey struct{}
@@ -85,7 +89,7 @@ var (
 	unwind    = sys.NewExitError(1)
 )
 
-// Run runs the module's airlock_run in a new instance.
+// Run runs the module's airlock_run, or a plugin's entry, in a new instance.
 func (m *Module) Run(ctx context.Context, job Job) Exit {
 	in := m.newInstance(ctx, job)
 	defer in.close()
@@ -93,7 +97,12 @@ func (m *Module) Run(ctx context.Context, job Job) Exit {
 		return Exit{Err: err, Output: in.output.String()}
 	}
 	in.beginRun(job)
-	exit := Exit{Err: in.invoke(abi.RunExport)}
+	var exit Exit
+	if m.plugin != nil {
+		exit.Err = in.runPlugin()
+	} else {
+		_, exit.Err = in.invoke(abi.RunExport)
+	}
 	exit.Fuel, exit.PeakMemory, exit.Output = in.Fuel(), in.memoryInUse(), in.output.String()
 	exit.Unspent = in.fuelGranted - exit.Fuel
 	return exit
@@ -158,20 +167,20 @@ func (in *Instance) beginRun(job Job) {
 }
 
 // invoke calls an export, and turns a trap into its cause.
-func (in *Instance) invoke(export string) error {
-	_, err := in.guest.ExportedFunction(export).Call(in.ctx)
+func (in *Instance) invoke(export string, args ...uint64) ([]uint64, error) {
+	results, err := in.guest.ExportedFunction(export).Call(in.ctx, args...)
 	switch {
 	case err == nil:
-		return nil
+		return results, nil
 	case in.stop != nil:
-		return in.stop
+		return nil, in.stop
 	}
 	// Later lines hold a trace, and after a fault in the host that is the host's.
 	cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "wasm error: "), "\n")
 	if cause == "stack overflow" {
-		return in.stackOverflow(in.stackGranted)
+		return nil, in.stackOverflow(in.stackGranted)
 	}
-	return in.trapped("the guest trapped: %.200s", cause)
+	return nil, in.trapped("the guest trapped: %.200s", cause)
 }
 
 func (in *Instance) trapped(format string, args ...any) *abi.Failure {
@@ -182,7 +191,8 @@ func (in *Instance) trapped(format string, args ...any) *abi.Failure {
 	return abi.Failf(abi.Trapped, "%s", message)
 }
 
-// must traps the guest if err is not nil. Only host functions may call it.
+// must traps the guest if err is not nil. Only host functions may call it,
+// and code under [Instance.untilTrap].
 func (in *Instance) must(err error) {
 	if err != nil {
 		in.stop = err

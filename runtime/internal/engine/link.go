@@ -26,6 +26,8 @@ type hostFunc struct {
 var guestImports = map[string]map[string]hostFunc{
 	abi.ImportModule: nativeFuncs,
 	wasiModule:       wasiFuncs,
+	extismEnv:        kernelFuncs,
+	extismUser:       userFuncs,
 }
 
 func valueTypes(signature string) []byte {
@@ -42,6 +44,9 @@ func checkLinkage(m *wasm.Module) error {
 		if err := checkImport(m, entry); err != nil {
 			return err
 		}
+	}
+	if isPlugin(m) {
+		return checkPlugin(m)
 	}
 	if memory, found := m.Export(abi.MemoryExport); !found || memory.Kind != wasm.KindMemory {
 		return abi.Failf(abi.InvalidModule, "the module does not export its memory as %q", abi.MemoryExport)
@@ -66,6 +71,9 @@ func checkImport(m *wasm.Module, entry wasm.Import) error {
 	switch {
 	case entry.Module != abi.ImportModule && strings.HasPrefix(entry.Module, "airlock_v"):
 		return abi.Failf(abi.InvalidModule, "the module is built for the ABI %.40q, and this Airlock speaks %q", entry.Module, abi.ImportModule)
+	case !known && isPlugin(m):
+		return abi.Failf(abi.InvalidModule, "unknown import %.80q from %.80q: a plugin may import only the functions of %s and %s, and airlock_call from %s",
+			entry.Name, entry.Module, extismEnv, wasiModule, extismUser)
 	case !known:
 		return abi.Failf(abi.InvalidModule, "unknown import %.80q from %.80q: a guest may import only the functions of %s and %s",
 			entry.Name, entry.Module, abi.ImportModule, wasiModule)

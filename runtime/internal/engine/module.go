@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -42,6 +43,8 @@ type Module struct {
 	globals      []string
 	// snapshot is nil where each instance has to be initialised afresh.
 	snapshot *snapshot
+	// plugin is nil for a native module.
+	plugin *pluginShape
 }
 
 func (e *Engine) build(ctx context.Context, digest string, binary []byte) (*Module, error) {
@@ -61,7 +64,12 @@ func (e *Engine) build(ctx context.Context, digest string, binary []byte) (*Modu
 	if err := m.compileCached(ctx, rewritten.Binary); err != nil {
 		return nil, err
 	}
-	if err := m.prepare(ctx, rewritten.Capturable && !e.config.noSnapshots); err != nil {
+	capture := rewritten.Capturable && !e.config.noSnapshots
+	if err = m.prepare(ctx, capture); errors.Is(err, errNeedsRun) {
+		m.postponeInitializers()
+		err = m.prepare(ctx, capture)
+	}
+	if err != nil {
 		m.close()
 		return nil, err
 	}
@@ -69,9 +77,9 @@ func (e *Engine) build(ctx context.Context, digest string, binary []byte) (*Modu
 }
 
 func describe(parsed *wasm.Module, rewritten *meter.Rewritten) *Module {
-	m := &Module{
-		data: rewritten.Data, globals: rewritten.Globals,
-		initialMemory: int64(parsed.Memories[0].Min) * wasm.PageSize,
+	m := &Module{data: rewritten.Data, globals: rewritten.Globals}
+	if len(parsed.Memories) > 0 {
+		m.initialMemory = int64(parsed.Memories[0].Min) * wasm.PageSize
 	}
 	for _, section := range parsed.Custom {
 		if section.Name == abi.ManifestSection {
@@ -85,6 +93,10 @@ func describe(parsed *wasm.Module, rewritten *meter.Rewritten) *Module {
 		m.tableBytes += segmentBytes + int64(len(element.Items))*referenceBytes
 	}
 	m.tableBytes += int64(rewritten.InstanceGlobals)*globalBytes + int64(rewritten.InstanceSegments)*segmentBytes
+	if isPlugin(parsed) {
+		m.describePlugin(parsed)
+		return m
+	}
 	if parsed.Start != nil {
 		m.initializers = append(m.initializers, meter.StartExport)
 	}

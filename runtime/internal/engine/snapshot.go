@@ -54,7 +54,7 @@ func (in *Instance) initialize() error {
 		Start:  initTime,
 	})
 	for _, export := range in.module.initializers {
-		if err := in.invoke(export); err != nil {
+		if _, err := in.invoke(export, initArgs[export]...); err != nil {
 			return whileInitializing(err)
 		}
 	}
@@ -63,7 +63,9 @@ func (in *Instance) initialize() error {
 
 func (in *Instance) restore(s *snapshot) {
 	// The pages are there already: this only tells wazero.
-	in.guest.Memory().Grow(uint32((len(s.image.bytes) - len(in.memory.bytes)) / wasm.PageSize))
+	if pages := (len(s.image.bytes) - len(in.memory.bytes)) / wasm.PageSize; pages > 0 {
+		in.guest.Memory().Grow(uint32(pages))
+	}
 	for i, export := range in.module.globals {
 		in.global(export).Set(s.globals[i])
 	}

@@ -86,6 +86,9 @@ func noStrings(in *Instance, args []uint64) uint64 {
 }
 
 func exit(in *Instance, args []uint64) {
+	if in.plugin != nil && in.plugin.called {
+		in.must(exitCode(args[0]))
+	}
 	if code := uint32(args[0]); code != 0 {
 		in.must(in.trapped("the guest exited with code %d", code))
 	}
