@@ -30,17 +30,17 @@ func openCache(dir string) (*cache, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCache, err)
 	}
-	real, err := filepath.EvalSymlinks(dir)
+	resolved, err := filepath.EvalSymlinks(dir)
 	if err == nil {
-		real, err = filepath.Abs(real)
+		resolved, err = filepath.Abs(resolved)
 	}
 	if err == nil {
-		err = checkPrivate(real)
+		err = checkPrivate(resolved)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: it holds native code, and %w", ErrCache, err)
 	}
-	return &cache{real}, nil
+	return &cache{resolved}, nil
 }
 
 const cachePrefix = "sha256-"
