@@ -3,6 +3,7 @@ package abi
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -110,6 +111,26 @@ func (l *Limits) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("limits: %w", err)
 	}
 	return nil
+}
+
+// LimitsFrom reads limits as people write them in YAML or TOML, where a name may
+// be "model_calls", "model-calls" or "modelCalls".
+func LimitsFrom(table map[string]any) (limits Limits, err error) {
+	named := map[string]any{}
+	for given, value := range table {
+		name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(given))
+		name = strings.Replace(name, "calls", "_calls", 1)
+		if _, repeated := named[name]; repeated || value == nil {
+			return limits, fmt.Errorf("limits: %.40s is repeated, or has no value", given)
+		}
+		named[name] = value
+	}
+	encoded, err := json.Marshal(named)
+	if err != nil {
+		return limits, fmt.Errorf("limits: %w", err)
+	}
+	err = limits.UnmarshalJSON(encoded)
+	return limits, err
 }
 
 func toWire[T amount](limit T) *T {

@@ -17,10 +17,12 @@ type Manifest struct {
 	// granted, and an empty list for nothing.
 	Tools []string `json:"tools,omitzero"`
 	// PassOn are the grants that it asks to hand to children. Nil means Tools.
-	PassOn       []string        `json:"pass_on,omitzero"`
-	Limits       Limits          `json:"limits,omitzero"`
-	InputSchema  json.RawMessage `json:"input_schema,omitempty"`
-	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+	PassOn []string `json:"pass_on,omitzero"`
+	// DisallowedTools names tools that it gives up, for itself and its children.
+	DisallowedTools []string        `json:"disallowed_tools,omitempty"`
+	Limits          Limits          `json:"limits,omitzero"`
+	InputSchema     json.RawMessage `json:"input_schema,omitempty"`
+	OutputSchema    json.RawMessage `json:"output_schema,omitempty"`
 	// Entries are further agents in the same module.
 	Entries []Manifest `json:"entries,omitempty"`
 }
@@ -51,6 +53,9 @@ type Agent struct {
 	// Config is handed to the guest beside its brief.
 	Config   json.RawMessage `json:"config,omitempty"`
 	Manifest Manifest        `json:"manifest"`
+	// Ceiling, unless it is nil, holds the most that the operator lets this agent
+	// use or pass on, whoever calls it.
+	Ceiling []string `json:"ceiling,omitzero"`
 }
 
 // Sibling returns the agent of that name in a's module, which may be a itself.
@@ -62,7 +67,7 @@ func (a Agent) Sibling(name string) (Agent, bool) {
 	for _, entry := range a.Manifest.Entries {
 		if entry.Name == name {
 			entry.Entries = a.Manifest.Entries
-			return Agent{Module: a.Module, Entry: name, Manifest: entry}, true
+			return Agent{Module: a.Module, Entry: name, Manifest: entry, Ceiling: a.Ceiling}, true
 		}
 	}
 	return Agent{}, false

@@ -67,6 +67,11 @@ type CountReply struct {
 	Tokens int64 `json:"tokens"`
 }
 
+// CheckReply says why a finish request with the same result would fail, if it would.
+type CheckReply struct {
+	Problem string `json:"problem,omitempty"`
+}
+
 // ToolReply is a tool's output.
 type ToolReply struct {
 	// Text is the output as a model should see it.

@@ -22,6 +22,7 @@ const (
 	OpWait       Op = "wait"       // WaitReply
 	OpAsk        Op = "ask"        // []string: an answer for each question
 	OpLog        Op = "log"        // an empty object
+	OpCheck      Op = "check"      // CheckReply
 	OpCheckpoint Op = "checkpoint" // an empty object
 	OpFinish     Op = "finish"     // no reply: the run ends
 )
@@ -39,8 +40,9 @@ type Request struct {
 	Tasks     []Task   `json:"tasks,omitempty"`     // delegate and spawn
 	Questions []string `json:"questions,omitempty"` // ask
 	Text      string   `json:"text,omitempty"`      // log
+	Detail    string   `json:"detail,omitempty"`    // log: bulk that belongs to Text
 
-	// Result holds a [Result], for checkpoint and finish. It stays raw because
+	// Result holds a [Result], for check, checkpoint and finish. It stays raw because
 	// a bad result ends the run, where a bad request does not.
 	Result json.RawMessage `json:"result,omitempty"`
 }
@@ -77,7 +79,7 @@ func ParseRequest(data []byte) (*Request, error) {
 
 func (r *Request) validate() error {
 	switch r.Op {
-	case OpBrief, OpBudget, OpWait, OpCheckpoint, OpFinish:
+	case OpBrief, OpBudget, OpWait, OpCheck, OpCheckpoint, OpFinish:
 		return nil
 	case OpChat, OpCount:
 		return r.Chat.validate()

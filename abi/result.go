@@ -15,7 +15,7 @@ const (
 
 // A Result is all that a caller gets back from an agent.
 //
-// The host writes RunID, Agent, Model, OK, Usage and each Evidence.Verified,
+// The host writes RunID, Agent, Model, OK, Denials, Usage and each Evidence.Verified,
 // whatever the guest sent. A guest may choose the status Done, Empty or Failed,
 // and its failures always have the reason AgentFailed.
 type Result struct {
@@ -36,6 +36,8 @@ type Result struct {
 	// Truncated says that the result rests on input or output that was cut.
 	Truncated bool `json:"truncated"`
 
+	// Denials are what the agent and its descendants tried, and were refused.
+	Denials []Denial `json:"denials,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
 	Usage   Usage    `json:"usage"`
 }

@@ -3,7 +3,6 @@ package host
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -22,6 +21,16 @@ const (
 type Grant struct {
 	Tool    string `json:"tool"`
 	Pattern string `json:"pattern,omitempty"`
+	// Ask says that the grant counts only for a call that the operator has approved.
+	Ask bool `json:"ask,omitempty"`
+	// Deny takes the whole tool away, whatever else is granted.
+	Deny bool `json:"deny,omitempty"`
+}
+
+// covers also lets "mcp__server" stand for each of that server's tools.
+func (g Grant) covers(tool string) bool {
+	isServer := strings.HasPrefix(g.Tool, "mcp__") && strings.Count(g.Tool, "__") == 1
+	return g.Tool == tool || g.Tool == "*" || isServer && strings.HasPrefix(tool, g.Tool+"__")
 }
 
 func (g Grant) String() string {
@@ -74,9 +83,11 @@ func parseGrant(text string) ([]Grant, error) {
 
 // closesAndReopens spots "Read(a), Grep(b)", whose pattern would be "a), Grep(b".
 func closesAndReopens(pattern string) bool {
-	depth := 0
+	depth, escaped := 0, false
 	for _, r := range pattern {
 		switch {
+		case escaped || r == '\\':
+			escaped = !escaped
 		case r == '(' && depth < 0:
 			return true
 		case r == '(':
@@ -104,61 +115,4 @@ func ValidName(name string) bool {
 	return name != "" && len(name) <= 128 && !strings.ContainsFunc(name, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
 	})
-}
-
-// Grants is the authority of one agent: a list of grants for each party that
-// had a say in it, the operator's first. An action is allowed only if every
-// list allows it, so patterns never have to be intersected. The zero value
-// allows nothing.
-type Grants [][]Grant
-
-// Narrow returns the authority that both g and list allow.
-func (g Grants) Narrow(list []Grant) Grants {
-	if len(g) == 0 {
-		return nil
-	}
-	return append(slices.Clip(g), slices.Clone(list))
-}
-
-// Scope returns what g allows of one tool.
-func (g Grants) Scope(tool string) Scope {
-	lists := make([][]string, len(g))
-	for i, list := range g {
-		for _, grant := range list {
-			if grant.Tool == tool || grant.Tool == "*" {
-				lists[i] = append(lists[i], grant.Pattern)
-			}
-		}
-		if lists[i] == nil {
-			return Scope{}
-		}
-	}
-	return Scope{lists}
-}
-
-// A Scope is the part of one tool that a call may use. The zero value allows nothing.
-type Scope struct {
-	// An empty pattern is a grant of the whole tool.
-	lists [][]string
-}
-
-// Empty reports whether the tool is not granted at all.
-func (s Scope) Empty() bool { return len(s.lists) == 0 }
-
-// Allows reports whether an action is in scope, given a function that says
-// whether a pattern covers that action.
-func (s Scope) Allows(covers func(pattern string) bool) bool {
-	for _, list := range s.lists {
-		if !slices.ContainsFunc(list, func(p string) bool { return p == "" || covers(p) }) {
-			return false
-		}
-	}
-	return !s.Empty()
-}
-
-// Names reports whether the operator wrote a pattern for which names is true.
-// A tool asks this, as well as Allows, before an action that a blanket grant
-// should not cover.
-func (s Scope) Names(names func(pattern string) bool) bool {
-	return !s.Empty() && slices.ContainsFunc(s.lists[0], func(p string) bool { return p != "" && names(p) })
 }

@@ -14,6 +14,8 @@ type Event struct {
 	Path  string `json:"path"`
 	Agent string `json:"agent"`
 	Text  string `json:"text,omitempty"`
+	// Detail is a tool's arguments, or the bulk of a line of the log.
+	Detail string `json:"detail,omitempty"`
 
 	Brief  *abi.Brief  `json:"brief,omitempty"`  // Started
 	Limits abi.Limits  `json:"limits,omitzero"`  // Started

@@ -112,6 +112,7 @@ func (c *child) run(ctx context.Context, parent *gate) {
 		c.report = Report{Result: labelled(abi.Result{}, c.spec, "")}
 		fail(&c.report.Result, err)
 	}
+	parent.denials.add(c.report.Result.Denials...)
 	parent.unhold(c.held)
 	c.spec, c.held = Spec{}, 0
 

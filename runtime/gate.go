@@ -14,6 +14,7 @@ import (
 	"github.com/airlock/airlock/runtime/internal/engine"
 	"github.com/airlock/airlock/runtime/internal/evidence"
 	"github.com/airlock/airlock/runtime/internal/pool"
+	"github.com/airlock/airlock/runtime/internal/schema"
 	"github.com/airlock/airlock/runtime/journal"
 )
 
@@ -42,6 +43,9 @@ type gate struct {
 	dialogue dialogue
 	shelf    evidence.Shelf
 	family   family
+	denials  denials
+	// outputSchemas are the manifest's and the brief's, where they have one.
+	outputSchemas []*schema.Schema
 	// content is the guest's last checkpoint, or its result.
 	content abi.Result
 }
@@ -151,8 +155,10 @@ func (g *gate) dispatch(x *exchange, request []byte) (value any, err error) {
 	case abi.OpWait:
 		return g.wait(x)
 	case abi.OpLog:
-		g.emit(Event{Kind: Logged, Text: x.Text})
+		g.emit(Event{Kind: Logged, Text: x.Text, Detail: x.Detail})
 		return struct{}{}, nil
+	case abi.OpCheck:
+		return g.check(x)
 	case abi.OpCheckpoint:
 		return struct{}{}, g.accept(x)
 	case abi.OpAsk:

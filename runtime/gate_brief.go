@@ -9,7 +9,7 @@ import (
 func (g *gate) brief(x *exchange) (abi.BriefReply, error) {
 	reply := abi.BriefReply{Brief: g.spec.Brief, Entry: g.spec.Agent.Entry, Config: g.spec.Agent.Config, Tools: []abi.ToolDef{}}
 	for _, tool := range g.runtime.tools.sorted {
-		if tool.reachable(g.use.Scope(tool.spec.Name)) {
+		if widest, _ := g.use.Approved(tool.spec.Name); tool.reachable(widest.Scope(tool.spec.Name)) {
 			reply.Tools = append(reply.Tools, tool.spec.ToolDef)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 
@@ -105,7 +106,7 @@ func (g *gate) attempt(x *exchange, model *meteredModel, prompt host.Prompt, cou
 	failed := &host.ModelError{Unbilled: true}
 	if g.ctx.Err() == nil {
 		completion, err = model.complete(g.ctx, prompt)
-		failed = asModelError(err)
+		completion.Message, failed = g.redacted(completion.Message, asModelError(err))
 	}
 	use := model.use(count, completion, failed)
 	use.ID = id
@@ -152,6 +153,20 @@ func (g *gate) keepEcho(model *meteredModel, completion host.Completion) error {
 	}
 	g.dialogue.echoes[echoKey{model, completion.Message.ToolCalls[0].ID}] = completion.Echo
 	return g.hold(int64(len(completion.Echo)))
+}
+
+// redacted is for a server that repeats a key, in a reply or in an error.
+func (g *gate) redacted(message abi.Message, failed *host.ModelError) (abi.Message, *host.ModelError) {
+	secrets := g.runtime.secrets
+	message.Content, message.ToolCalls = secrets.Text(message.Content), slices.Clone(message.ToolCalls)
+	for i, call := range message.ToolCalls {
+		message.ToolCalls[i] = abi.ToolCall{ID: secrets.Text(call.ID), Name: secrets.Text(call.Name), Arguments: secrets.Text(call.Arguments)}
+	}
+	if failed != nil {
+		failed = new(*failed)
+		failed.Message = secrets.Text(failed.Message)
+	}
+	return message, failed
 }
 
 func asModelError(err error) *host.ModelError {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/ledger"
 )
 
@@ -104,6 +105,10 @@ func (g *gate) startChildren(x *exchange, spawned bool) ([]*child, error) {
 
 // childSpec gives a child its task, and nothing else of the parent's.
 func (g *gate) childSpec(task abi.Task, handle int) (Spec, error) {
+	if err := g.permitTask(task); err != nil {
+		g.denials.note(host.AgentGrant, err)
+		return Spec{}, err
+	}
 	agent, err := g.resolve(task.Agent)
 	if err != nil {
 		return Spec{}, err

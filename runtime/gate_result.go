@@ -29,24 +29,42 @@ func (g *gate) ask(x *exchange) error {
 	return errNeedsInput
 }
 
-// accept takes the fields that are the guest's to give, and checks its evidence.
-func (g *gate) accept(x *exchange) error {
-	if err := g.checkResultSize(int64(len(x.Result))); err != nil {
-		return err
+// check lets a guest learn what finish would make of a result, while it can still mend it.
+func (g *gate) check(x *exchange) (reply abi.CheckReply, err error) {
+	_, err = g.decodeResult(x)
+	if failure, ok := errors.AsType[*abi.Failure](err); ok && failure.Reason == abi.InvalidResult {
+		return abi.CheckReply{Problem: failure.Message}, nil
 	}
-	var given *abi.Result
+	return reply, err
+}
+
+func (g *gate) decodeResult(x *exchange) (given *abi.Result, err error) {
+	if err := g.checkResultSize(int64(len(x.Result))); err != nil {
+		return nil, err
+	}
 	if len(x.Result) > 0 {
 		if err := abi.Decode(x.Result, &given); err != nil {
-			return abi.Failf(abi.InvalidResult, "the result: %v", err)
+			return nil, abi.Failf(abi.InvalidResult, "the result: %v", err)
 		}
 	}
 	switch {
 	case given == nil:
-		return abi.Failf(abi.InvalidResult, "the %s request has no result", x.Op)
+		return nil, abi.Failf(abi.InvalidResult, "the %s request has no result", x.Op)
 	case given.Status != "" && given.Status != abi.Done && given.Status != abi.Empty && given.Status != abi.Failed:
-		return abi.Failf(abi.InvalidResult, "the status %.40q is not done, empty or failed", given.Status)
+		return nil, abi.Failf(abi.InvalidResult, "the status %.40q is not done, empty or failed", given.Status)
 	case given.Confidence < 0 || given.Confidence > 1:
-		return abi.Failf(abi.InvalidResult, "the confidence %v is not between 0 and 1", given.Confidence)
+		return nil, abi.Failf(abi.InvalidResult, "the confidence %v is not between 0 and 1", given.Confidence)
+	case x.Op == abi.OpCheckpoint || given.Failure != nil || given.Status == abi.Failed, given.Status == abi.Empty && len(given.Output) == 0:
+		return given, nil
+	}
+	return given, g.checkOutput(x, given.Output)
+}
+
+// accept takes the fields that are the guest's to give, and checks its evidence.
+func (g *gate) accept(x *exchange) error {
+	given, err := g.decodeResult(x)
+	if err != nil {
+		return err
 	}
 	if err := g.shelf.Verify(given.Evidence, func(bytes int64) error { return x.burn(bytes * searchFuelPerByte) }); err != nil {
 		return err
@@ -77,6 +95,7 @@ func (g *gate) checkResultSize(size int64) error {
 // that failed keeps the content of its last checkpoint.
 func (g *gate) conclude(end error) abi.Result {
 	result := g.content
+	result.Denials = g.denials.list
 	switch {
 	case end == nil:
 		fail(&result, errNoResult)

@@ -16,51 +16,62 @@ import (
 const maxToolError = 4000
 
 func (g *gate) tool(x *exchange) (abi.ToolReply, error) {
-	reply, err := g.useTool(x)
-	event := Event{Kind: ToolCalled, Text: x.Name}
-	event.Error, _ = errors.AsType[*abi.Error](err)
-	if err == nil || event.Error != nil {
-		g.emit(event)
-	}
-	return reply, err
-}
-
-func (g *gate) useTool(x *exchange) (reply abi.ToolReply, err error) {
-	if err := x.burn(grantFuel(g.use)); err != nil {
-		return reply, err
-	}
-	scope := g.use.Scope(x.Name)
-	tool, exists := g.runtime.tools.byName[x.Name]
-	// Denied comes first, so that a guest cannot learn which tools exist.
-	if !tool.reachable(scope) {
-		return reply, abi.Errorf(abi.Denied, "this agent holds no grant for the tool %.80q", x.Name)
-	}
-	if !exists {
-		return reply, abi.Errorf(abi.NotFound, "there is no tool named %.80q", x.Name)
-	}
-	if err := g.runtime.options.Ledger.Count(g.books, g.account, x.key, ledger.ToolCalls, 1); err != nil {
-		return reply, err
-	}
-	x.outcome.Charge.ToolCalls = 1
 	if len(x.Args) == 0 || string(x.Args) == "null" {
 		x.Args = json.RawMessage("{}")
 	}
-	output, err := g.callTool(x, tool, host.Call{
-		Args: x.Args, Scope: scope, Grants: g.use, Tenant: g.spec.Tenant, Task: g.spec.Task, Run: g.spec.Run, Key: x.key,
-	})
+	output, err := g.useTool(x)
 	if err == nil {
 		err = checkToolReply(output.ToolReply, g.runtime.options.MaxRequest)
 	}
 	if err == nil {
 		err = g.shelve(output.Sources)
 	}
+	g.denials.add(output.Denials...)
+	g.denials.note(x.Name, err)
+	event := Event{Kind: ToolCalled, Text: x.Name, Detail: string(x.Args)}
+	if event.Error, _ = errors.AsType[*abi.Error](err); err == nil || event.Error != nil {
+		g.emit(event)
+	}
 	return output.ToolReply, err
 }
 
+// useTool tries the grants that need no approval first, so that nobody is asked in vain.
+func (g *gate) useTool(x *exchange) (output host.Output, err error) {
+	if err := x.burn(grantFuel(g.use)); err != nil {
+		return output, err
+	}
+	tool, exists := g.runtime.tools.byName[x.Name]
+	approved, mayAsk := g.use.Approved(x.Name)
+	// Denied comes first, so that a guest cannot learn which tools exist.
+	if !tool.reachable(approved.Scope(x.Name)) {
+		return output, g.notHeld(x.Name, x.Name, "for the tool")
+	}
+	if !exists {
+		return output, abi.Errorf(abi.NotFound, "there is no tool named %.80q", x.Name)
+	}
+	if err := g.runtime.options.Ledger.Count(g.books, g.account, x.key, ledger.ToolCalls, 1); err != nil {
+		return output, err
+	}
+	x.outcome.Charge.ToolCalls = 1
+	if tool.reachable(g.use.Scope(x.Name)) {
+		// Only a tool that takes patterns can refuse a call that a wider grant would allow.
+		if output, err = g.callTool(x, tool, g.use); !errors.Is(err, abi.Denied) || !mayAsk || !tool.spec.Scoped {
+			return output, err
+		}
+	}
+	if err := g.approve(x.Name, x.Args); err != nil {
+		return output, err
+	}
+	return g.callTool(x, tool, approved)
+}
+
 // callTool leaves behind a tool that ignores the end of the run.
-func (g *gate) callTool(x *exchange, tool knownTool, call host.Call) (host.Output, error) {
+func (g *gate) callTool(x *exchange, tool knownTool, grants host.Grants) (host.Output, error) {
 	meter := &toolMeter{exchange: x}
-	call.Meter = meter.charge
+	call := host.Call{
+		Args: x.Args, Scope: grants.Scope(x.Name), Grants: grants,
+		Tenant: g.spec.Tenant, Task: g.spec.Task, Run: g.spec.Run, Key: x.key, Meter: meter.charge,
+	}
 	var output host.Output
 	done := make(chan error, 1)
 	go func() {
@@ -85,15 +96,13 @@ func (g *gate) callTool(x *exchange, tool knownTool, call host.Call) (host.Outpu
 		return host.Output{}, context.Cause(g.ctx)
 	}
 	if err == nil {
-		return output, nil
+		return g.runtime.secrets.Output(output), nil
 	}
 	refusal, coded := errors.AsType[*abi.Error](err)
 	if !coded {
 		refusal = &abi.Error{Code: abi.ToolFailed, Message: err.Error()}
 	}
-	if len(refusal.Message) > maxToolError {
-		refusal = abi.Errorf(refusal.Code, "%.*s… [cut from %d bytes]", maxToolError/4, refusal.Message, len(refusal.Message))
-	}
+	refusal = &abi.Error{Code: refusal.Code, Message: clipped(g.runtime.secrets.Text(refusal.Message), maxToolError), Grant: g.runtime.secrets.Text(refusal.Grant)}
 	return host.Output{}, refusal
 }
 

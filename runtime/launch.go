@@ -68,7 +68,7 @@ func (r *Runtime) Launch(ctx context.Context, spec Spec) (Report, error) {
 	defer r.engine.Release(spec.Agent.Module)
 
 	g := &gate{runtime: r, spec: spec, limits: spec.effectiveLimits(), account: spec.account(), model: r.models[""].Name()}
-	if g.use, g.passOn, err = narrowToManifest(spec.Use, spec.PassOn, spec.Agent.Manifest); err != nil {
+	if g.use, g.passOn, err = authorityOf(spec); err != nil {
 		return Report{}, abi.Failf(abi.InvalidModule, "the manifest of %.40q: %v", spec.Agent.Manifest.Name, err)
 	}
 	// Bookkeeping has to go on after a cancel.
@@ -121,6 +121,9 @@ func (g *gate) admit(module *engine.Module, started time.Time) (err error) {
 	options := &g.runtime.options
 	briefSize, err := checkBrief(g.spec.Brief, options.MaxBrief)
 	if err != nil {
+		return err
+	}
+	if err := g.admitSchemas(); err != nil {
 		return err
 	}
 	if g.recorder, err = beginRecording(g.books, options, g.spec, started); err != nil {

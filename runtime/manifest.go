@@ -7,12 +7,28 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime/internal/wasm"
 )
 
 // Unnamed is the name that [Runtime.Load] gives an agent without a manifest.
 const Unnamed = "agent"
 
 const maxManifest = 256 << 10
+
+// Inspect returns a module's manifest, without compiling or running it.
+func Inspect(module []byte) (abi.Manifest, error) {
+	parsed, err := wasm.Parse(module)
+	if err != nil {
+		return abi.Manifest{}, err
+	}
+	var sections [][]byte
+	for _, section := range parsed.Custom {
+		if section.Name == abi.ManifestSection {
+			sections = append(sections, section.Bytes)
+		}
+	}
+	return readManifest(sections)
+}
 
 func readManifest(sections [][]byte) (manifest abi.Manifest, err error) {
 	switch {
@@ -45,29 +61,18 @@ func checkManifest(manifest abi.Manifest) error {
 			return fmt.Errorf("the entry %q has entries of its own", entry.Name)
 		}
 		names[entry.Name] = true
-		if _, _, err := narrowToManifest(nil, nil, entry); err != nil {
+		if _, _, err := host.NarrowTo(entry, nil, nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// narrowToManifest leaves an agent what it both was given and asks for.
-func narrowToManifest(use, passOn host.Grants, manifest abi.Manifest) (_, _ host.Grants, err error) {
-	if manifest.PassOn == nil {
-		manifest.PassOn = manifest.Tools
+// authorityOf leaves an agent what it was given, is under its ceiling, and asks for.
+func authorityOf(spec Spec) (use, passOn host.Grants, err error) {
+	use, passOn, err = host.NarrowTo(abi.Manifest{Tools: spec.Agent.Ceiling}, spec.Use, spec.PassOn)
+	if err != nil {
+		return nil, nil, err
 	}
-	narrow := func(grants host.Grants, asked []string) host.Grants {
-		if asked == nil {
-			return grants
-		}
-		list, parseErr := host.ParseGrants(asked)
-		err = errors.Join(err, parseErr)
-		return grants.Narrow(list)
-	}
-	use = narrow(use, manifest.Tools)
-	if err == nil {
-		passOn = narrow(passOn, manifest.PassOn)
-	}
-	return use, passOn, err
+	return host.NarrowTo(spec.Agent.Manifest, use, passOn)
 }

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -32,6 +33,12 @@ type Options struct {
 
 	// Tools exist for every run, but reach only those that allow them.
 	Tools []host.Tool
+	// Approve decides on a call that only a grant in [RunOptions.Ask] covers.
+	// Without it, such a call is refused. It must return when ctx ends.
+	Approve func(ctx context.Context, approval Approval) bool
+	// Secrets are replaced in whatever a tool or a model returns, before a guest,
+	// an event or the journal has it.
+	Secrets []string
 
 	// Limits fill in for those that a run does not set. Their Memory and Timeout
 	// also bound a module's initialisation.
@@ -59,8 +66,8 @@ type Options struct {
 	// MaxModule, MaxBrief, MaxRequest and MaxResult are sizes in bytes.
 	// MaxRequest also bounds a tool's reply.
 	MaxModule, MaxBrief, MaxRequest, MaxResult int64
-	// MaxComplexity bounds what one function may take to compile: about its
-	// locals times its branches.
+	// MaxComplexity bounds what one function may take to compile. It grows with
+	// the function's size, and with its locals times its branches.
 	MaxComplexity int64
 	// InitFuel bounds a module's initialisation.
 	InitFuel int64

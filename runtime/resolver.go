@@ -3,6 +3,7 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,10 +44,21 @@ func mayDelegateTo(scope host.Scope, name string) bool {
 	return host.ValidName(name) && scope.Allows(func(pattern string) bool { return pattern == name || pattern == "*" })
 }
 
-func (g *gate) resolve(name string) (abi.Agent, error) {
-	if !mayDelegateTo(g.use.Scope(host.AgentGrant), name) {
-		return abi.Agent{}, abi.Errorf(abi.Denied, "this agent holds no grant to delegate to %.80q", name)
+func (g *gate) permitTask(task abi.Task) error {
+	if mayDelegateTo(g.use.Scope(host.AgentGrant), task.Agent) {
+		return nil
 	}
+	if approved, _ := g.use.Approved(host.AgentGrant); !mayDelegateTo(approved.Scope(host.AgentGrant), task.Agent) {
+		return g.notHeld(host.AgentGrant, task.Agent, "to delegate to")
+	}
+	args, err := json.Marshal(task)
+	if err != nil {
+		return err
+	}
+	return g.approve(host.AgentGrant, args)
+}
+
+func (g *gate) resolve(name string) (abi.Agent, error) {
 	r := g.runtime
 	agent, found := g.spec.Agent.Sibling(name)
 	if !found {
@@ -74,7 +86,8 @@ func (g *gate) resolve(name string) (abi.Agent, error) {
 
 // reachableAgents lists the agents to which the instance may delegate.
 func (g *gate) reachableAgents(x *exchange) ([]abi.AgentDef, error) {
-	scope, r := g.use.Scope(host.AgentGrant), g.runtime
+	widest, _ := g.use.Approved(host.AgentGrant)
+	scope, r := widest.Scope(host.AgentGrant), g.runtime
 	if scope.Empty() || g.limits.Depth < 0 {
 		return []abi.AgentDef{}, nil
 	}

@@ -19,6 +19,9 @@ type RunOptions struct {
 	Allow []string
 	// PassOn holds grants that it may pass on, but not use itself.
 	PassOn []string
+	// Ask holds grants like those of Allow, but each call that needs one is put
+	// to [Options.Approve] first.
+	Ask    []string
 	Limits abi.Limits
 
 	// Tenant and Task are handed to tools and to the resolver.
@@ -41,6 +44,14 @@ func (r *Runtime) Run(ctx context.Context, agent abi.Agent, brief abi.Brief, opt
 	use, passOn, err := parseAllowed(options.Allow, options.PassOn)
 	if err != nil {
 		return abi.Result{}, err
+	}
+	asked, err := host.ParseGrants(options.Ask)
+	if err != nil {
+		return abi.Result{}, err
+	}
+	for _, grant := range asked {
+		grant.Ask = true
+		use, passOn = append(use, grant), append(passOn, grant)
 	}
 	if err := r.tools.checkGrants(passOn); err != nil {
 		return abi.Result{}, err

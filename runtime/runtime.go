@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host/secret"
 	"github.com/airlock/airlock/runtime/internal/engine"
 	"github.com/airlock/airlock/runtime/internal/pool"
 )
@@ -33,6 +34,7 @@ type Runtime struct {
 	pool    *pool.Pool
 	models  map[string]*meteredModel // by alias, with "" for the default
 	tools   toolbox
+	secrets *secret.Redactor
 
 	closing context.Context
 	close   context.CancelFunc
@@ -52,6 +54,7 @@ func New(options Options) (*Runtime, error) {
 		return nil, err
 	}
 	r := &Runtime{options: options, pool: pool.New(options.Pool), loads: map[string]int{}, registered: map[string]abi.Agent{}}
+	r.secrets = secret.NewRedactor(options.Secrets...)
 	if r.models, err = meterModels(options); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/airlock/airlock/abi"
 )
@@ -101,6 +102,31 @@ func (r *Run) Cite(source, quote string) {
 // Logf writes a line to the work log, which the parent does not see.
 func (r *Run) Logf(format string, args ...any) {
 	_, _ = request[struct{}](r, abi.Request{Op: abi.OpLog, Text: fmt.Sprintf(format, args...)})
+}
+
+// LogDetail writes a line to the work log, with a text that is too long to show as progress.
+func (r *Run) LogDetail(line, detail string) {
+	// Escaped, a piece of this size still fits in a request.
+	const most = 256 << 10
+	for more := true; more; {
+		end := min(len(detail), most)
+		for end < len(detail) && !utf8.RuneStart(detail[end]) {
+			end++
+		}
+		_, _ = request[struct{}](r, abi.Request{Op: abi.OpLog, Text: line, Detail: detail[:end]})
+		detail, more = detail[end:], end < len(detail)
+	}
+}
+
+// Check returns why the host would refuse a result, such as output that does
+// not fit its schema, or nothing if it would take it.
+func (r *Run) Check(result abi.Result) (problem string, err error) {
+	encoded, err := encode(content{Result: result})
+	if err != nil {
+		return "", fmt.Errorf("encode the result: %w", err)
+	}
+	reply, err := request[abi.CheckReply](r, abi.Request{Op: abi.OpCheck, Result: encoded})
+	return reply.Problem, err
 }
 
 // Checkpoint sets the partial result to return if the run later fails, whether
