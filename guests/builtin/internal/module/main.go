@@ -2,13 +2,16 @@
 package main
 
 import (
+	"github.com/airlock/airlock/guests/builtin/internal/loop"
 	"github.com/airlock/airlock/guests/builtin/internal/research"
+	"github.com/airlock/airlock/guests/internal/loopconfig"
 	"github.com/airlock/airlock/guests/sdk"
 )
 
 func init() {
 	sdk.Handle(research.Research)
 	sdk.HandleEntry("reader", research.Reader)
+	sdk.HandleEntry(loopconfig.Entry, loop.Run)
 }
 
 func main() {}

@@ -1,0 +1,48 @@
+package loop
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/abi"
+)
+
+// An attachment is a resource that is too large for the first message.
+type attachment struct {
+	abi.Resource
+	// seen is how far it has been shown without a gap, and next is where the last part ended.
+	seen, next int
+}
+
+func (l *loop) readAttachment(call abi.ToolCall, room int) (string, error) {
+	var args struct {
+		Name   string
+		Offset *int
+	}
+	if err := argumentsOf(call, &args); err != nil {
+		return "", err
+	}
+	at := slices.IndexFunc(l.toolbox.attachments, func(a *attachment) bool { return a.Name == args.Name })
+	if at < 0 {
+		return "", fmt.Errorf("there is no attachment named %q", clip(args.Name, 200))
+	}
+	a := l.toolbox.attachments[at]
+	if args.Offset != nil {
+		a.next = runeStart(a.Content, min(max(*args.Offset, 0), len(a.Content)))
+	}
+	const noteBytes = 100
+	start := a.next
+	a.next = runeStart(a.Content, min(start+room-noteBytes, len(a.Content)))
+	if lineEnd := strings.LastIndexByte(a.Content[start:a.next], '\n'); a.next < len(a.Content) && lineEnd > room/2 {
+		a.next = start + lineEnd + 1
+	}
+	if start <= a.seen {
+		a.seen = max(a.seen, a.next)
+	}
+	note := "That is the end."
+	if a.next < len(a.Content) {
+		note = "Call again for more."
+	}
+	return fmt.Sprintf("%s\n[Bytes %d to %d of %d. %s]", a.Content[start:a.next], start, a.next, len(a.Content), note), nil
+}

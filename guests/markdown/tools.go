@@ -1,0 +1,166 @@
+package markdown
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/airlock/airlock/host"
+)
+
+const everything = "*"
+
+// properNames maps the names that files use, in lower case, to those of Airlock's tools.
+var properNames = map[string]string{
+	"read": "Read", "grep": "Grep", "glob": "Glob", "write": "Write", "edit": "Edit", "multiedit": "Edit",
+	"bash": "Bash", "webfetch": "WebFetch", "agent": host.AgentGrant, "task": host.AgentGrant, "all": everything,
+}
+
+func (d *Definition) allow(f field) {
+	listed, switchedOff := f.toolList()
+	d.Manifest.DisallowedTools = append(d.Manifest.DisallowedTools, switchedOff...)
+	switch {
+	case len(listed) == 0 && len(switchedOff) > 0, slices.Contains(listed, everything):
+	case d.Tools != nil:
+		d.Tools = common(d.Tools, listed)
+	default:
+		if d.Tools = listed; len(listed) == 0 && !strings.Contains(f.value[0], "[") {
+			d.warnf("line %d: %.40s is empty, so the agent has no tools", f.line, f.name)
+		}
+	}
+}
+
+// common keeps what both lists plainly allow.
+func common(a, b []string) []string {
+	both := []string{}
+	for _, pair := range [][2][]string{{a, b}, {b, a}} {
+		for _, grant := range pair[0] {
+			tool, _, _ := strings.Cut(grant, "(")
+			if (slices.Contains(pair[1], grant) || slices.Contains(pair[1], tool)) && !slices.Contains(both, grant) {
+				both = append(both, grant)
+			}
+		}
+	}
+	return both
+}
+
+// disallow takes a whole tool away even where a pattern names only part of it.
+// No list of what a pattern leaves could be trusted to be complete.
+func (d *Definition) disallow(f field) {
+	listed, switchedOff := f.toolList()
+	for _, entry := range slices.Concat(listed, switchedOff) {
+		tool, _, scoped := strings.Cut(entry, "(")
+		switch {
+		case tool != everything && !host.ValidName(tool):
+			d.warnf("line %d: %.60q is no tool's name", f.line, entry)
+			continue
+		case scoped:
+			d.warnf("line %d: %.60s takes all of %s away, since only a whole tool can be disallowed", f.line, entry, tool)
+		}
+		for lower, proper := range properNames {
+			if proper != tool && len(lower) > 3 && properNames[strings.ToLower(tool)] == "" && near(strings.ToLower(tool), lower, 1) {
+				d.warnf("line %d: %.40s is read as %s", f.line, tool, proper)
+				d.Manifest.DisallowedTools = append(d.Manifest.DisallowedTools, proper)
+			}
+		}
+		d.Manifest.DisallowedTools = append(d.Manifest.DisallowedTools, tool)
+	}
+}
+
+var remark = regexp.MustCompile(`(^|\s)#.*`)
+
+// toolList reads a string, a list, or a mapping of names to true and false.
+func (f field) toolList() (listed, switchedOff []string) {
+	listed = []string{}
+	node, err := f.yaml()
+	switch {
+	case err != nil || hasAlias(node) || node.Kind == yaml.ScalarNode && node.Style == 0:
+		for _, line := range f.value {
+			listed = append(listed, splitTools(remark.ReplaceAllString(line, ""))...)
+		}
+	case node.Kind == yaml.MappingNode:
+		for pair := range slices.Chunk(node.Content, 2) {
+			var on bool
+			if pair[1].Decode(&on) == nil && on {
+				listed = append(listed, splitTools(pair[0].Value)...)
+			} else {
+				switchedOff = append(switchedOff, splitTools(pair[0].Value)...)
+			}
+		}
+	default:
+		// YAML splits [Agent(a, b)] at its comma, so the items are joined again.
+		items := []string{node.Value}
+		for _, item := range node.Content {
+			items = append(items, item.Value)
+		}
+		listed = append(listed, splitTools(strings.Join(items, ", "))...)
+	}
+	return listed, switchedOff
+}
+
+// splitTools splits at commas and spaces outside parentheses.
+func splitTools(text string) (tools []string) {
+	if strings.EqualFold(strings.TrimSpace(text), "all tools") {
+		return []string{everything}
+	}
+	var entries []string
+	depth := 0
+	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool {
+		switch r {
+		case '(':
+			depth++
+		case ')':
+			depth = max(depth-1, 0)
+		}
+		return depth == 0 && (unicode.IsSpace(r) || strings.ContainsRune(",;，、[]\"'“”`", r))
+	}) {
+		// Apart from its pattern, "Bash (git diff:*)" would ask for all of Bash.
+		if entry[0] == '(' && len(entries) > 0 {
+			entries[len(entries)-1] += entry
+		} else {
+			entries = append(entries, entry)
+		}
+	}
+	for _, entry := range entries {
+		name, _, _ := strings.Cut(entry, "(")
+		if proper := properNames[strings.ToLower(name)]; proper != "" {
+			entry = proper + entry[len(name):]
+		} else if strings.HasPrefix(entry, "mcp__") {
+			entry = strings.TrimSuffix(entry, "__*")
+		}
+		if entry != "-" && entry != "null" && entry != "~" && !strings.EqualFold(entry, "none") {
+			tools = append(tools, entry)
+		}
+	}
+	return tools
+}
+
+// settleTools leaves in the manifest only what is a grant.
+func (d *Definition) settleTools() error {
+	asGrants := func(entries []string) []string {
+		return slices.DeleteFunc(slices.Clone(entries), func(entry string) bool {
+			_, err := host.ParseGrants([]string{entry})
+			if err != nil {
+				d.warnf("%.60q is no tool, and is left out", entry)
+			}
+			return err != nil
+		})
+	}
+	m := &d.Manifest
+	m.Tools, m.PassOn = asGrants(d.Tools), asGrants(m.PassOn)
+	// As in Claude Code, a child's own file says which tools it wants.
+	if m.PassOn == nil && slices.ContainsFunc(m.Tools, func(grant string) bool { return strings.HasPrefix(grant+"(", host.AgentGrant+"(") }) {
+		m.PassOn = []string{everything}
+	}
+	slices.Sort(m.DisallowedTools)
+	m.DisallowedTools = slices.Compact(m.DisallowedTools)
+	for _, list := range [][]string{m.Tools, m.PassOn, m.DisallowedTools} {
+		if _, err := host.ParseGrants(list); err != nil {
+			return err
+		}
+	}
+	return nil
+}
