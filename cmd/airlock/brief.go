@@ -18,19 +18,20 @@ import (
 const stdinName = "-"
 
 type briefFlags struct {
-	file, input string
-	attach      []string
+	file, input, schema string
+	attach              []string
 }
 
 func (f *briefFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.file, "brief", "", "read the brief from a JSON `FILE`, or - for standard input")
 	flags.StringVar(&f.input, "input", "", "give the agent `JSON` as its typed input")
+	flags.StringVar(&f.schema, "output-schema", "", "require output that fits the JSON Schema in `FILE`")
 	flags.StringArrayVar(&f.attach, "attach", nil, "put a text `FILE` in the brief, or - for standard input")
 }
 
 // read builds the brief. The goal and --input replace those of the file.
 func (f *briefFlags) read(ctx context.Context, goal []string, limit int64, stdin io.Reader, stderr io.Writer) (brief abi.Brief, err error) {
-	paths := append([]string{f.file}, f.attach...)
+	paths := append([]string{f.file, f.schema}, f.attach...)
 	if first := slices.Index(paths, stdinName); first >= 0 && slices.Contains(paths[first+1:], stdinName) {
 		return brief, errors.New("standard input can be read only once")
 	}
@@ -52,6 +53,15 @@ func (f *briefFlags) read(ctx context.Context, goal []string, limit int64, stdin
 			return brief, fmt.Errorf("--input: %w", err)
 		}
 		brief.Input = json.RawMessage(f.input)
+	}
+	if f.schema != "" {
+		text, err := source.text("--output-schema", f.schema)
+		if err != nil {
+			return brief, err
+		}
+		if err := abi.Decode([]byte(text), &brief.OutputSchema); err != nil {
+			return brief, fmt.Errorf("the schema in %s: %w", f.schema, err)
+		}
 	}
 	if brief.Goal == "" && len(brief.Input) == 0 {
 		return brief, errors.New("the agent has nothing to do: give a goal, --input or a --brief with one of them")

@@ -21,6 +21,7 @@ const (
 	exitFailed     exitCode = 1
 	exitUsage      exitCode = 2
 	exitNeedsInput exitCode = 3
+	exitFinding    exitCode = 4
 )
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
@@ -48,6 +49,6 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, command.CommandPath())
 	})
-	root.AddCommand(newRunCommand())
+	root.AddCommand(newRunCommand(), newInspectCommand(), newAgentsCommand(), newTrustCommand())
 	return root
 }

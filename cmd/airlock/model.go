@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/offline"
 	"github.com/airlock/airlock/host/openai"
@@ -25,71 +28,118 @@ type modelFlags struct {
 }
 
 func (f *modelFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.name, "model", "", "call the model `NAME` (default $AIRLOCK_MODEL, or else the offline model)")
+	flags.StringVar(&f.name, "model", "", "call only the model or alias `NAME` (default $AIRLOCK_MODEL, the settings', or else the offline model)")
 	flags.StringVar(&f.baseURL, "base-url", "", "call an OpenAI-compatible server at `URL` (default $OPENAI_BASE_URL)")
 	flags.BoolVar(&f.required, "require-model", false, "refuse to run on the offline model")
 	flags.StringVar(&f.prices, "prices", "", "read prices from `FILE` (default prices.toml in $AIRLOCK_HOME)")
 	flags.BoolVar(&f.strict, "strict-tokens", false, "reserve a token for each byte of a prompt")
 }
 
-func (f *modelFlags) configure(options *runtime.Options, home home, stderr io.Writer) (err error) {
-	options.StrictTokens = f.strict
-	if options.Model, err = f.model(stderr); err != nil {
+func (s *session) chooseModels(options *runtime.Options) (err error) {
+	options.StrictTokens = s.model.strict
+	if options.Model, err = s.defaultModel(); err != nil {
 		return err
 	}
-	options.Prices, err = f.readPrices(home, stderr)
+	// --model is the last word: no agent's file picks another.
+	if s.model.name == "" {
+		options.Aliases = map[string]host.Model{}
+		for _, alias := range slices.Sorted(maps.Keys(s.settings.Models)) {
+			if model, err := s.connect(s.settings.Models[alias]); err == nil {
+				options.Aliases[alias] = model
+			} else {
+				display.Notice(s.stderr, "the alias %s gets the default model: %v.", alias, err)
+			}
+		}
+	}
+	options.Prices, err = s.readPrices()
 	return err
 }
 
-// model never spends money on a key alone, which many people keep in their environment.
-func (f *modelFlags) model(stderr io.Writer) (host.Model, error) {
-	chosen := openai.Options{
-		Model:   cmp.Or(f.name, os.Getenv("AIRLOCK_MODEL")),
-		BaseURL: cmp.Or(f.baseURL, os.Getenv("OPENAI_BASE_URL")),
-		APIKey:  os.Getenv("OPENAI_API_KEY"),
+// defaultModel never spends money on a key alone, which many people keep in their environment.
+func (s *session) defaultModel() (host.Model, error) {
+	name := cmp.Or(s.model.name, s.found.Policy.Model, os.Getenv("AIRLOCK_MODEL"), s.settings.Model)
+	if name == "" && s.source.Markdown != nil && s.settings.Models[s.source.Markdown.Model].Name != "" {
+		name = s.source.Markdown.Model
+	}
+	chosen, isAlias := s.settings.Models[strings.ToLower(name)]
+	if !isAlias {
+		chosen.Name = name
+	}
+	if chosen.Name == "" && s.baseURL() != "" {
+		// A server with one model, such as llama.cpp's, takes any name.
+		chosen.Name = "default"
+		display.Notice(s.stderr, "no --model is set, so the server is asked for %q.", chosen.Name)
 	}
 	switch {
-	case chosen.Model == offline.Name, chosen.Model == "" && chosen.BaseURL == "":
-		if f.required {
-			return nil, errors.New("--require-model is set, and there is no language model: " + howToSetModel)
-		}
-		display.Notice(stderr, "using the offline model %s, which ranks sentences and is no language model. For a real one, %s.", offline.Name, howToSetModel)
-		return offline.New(), nil
-	case chosen.BaseURL == "" && chosen.APIKey == "":
-		return nil, fmt.Errorf("the model %q has no server: set --base-url, or OPENAI_API_KEY for OpenAI's", chosen.Model)
-	case chosen.Model == "":
-		// A server with one model, such as llama.cpp's, takes any name.
-		chosen.Model = "default"
-		display.Notice(stderr, "no --model is set, so the server is asked for %q.", chosen.Model)
+	case chosen.Name != "" && chosen.Name != offline.Name:
+		return s.connect(chosen)
+	case s.model.required:
+		return nil, errors.New("--require-model is set, and there is no language model: " + howToSetModel)
+	case s.source.Markdown == nil:
+		display.Notice(s.stderr, "using the offline model %s, which ranks sentences and is no language model. For a real one, %s.", offline.Name, howToSetModel)
 	}
+	return offline.New(), nil
+}
+
+func (s *session) baseURL() string { return cmp.Or(s.model.baseURL, os.Getenv("OPENAI_BASE_URL")) }
+
+// connect sends a key only where it was meant to go: a model with a server of
+// its own gets OPENAI_API_KEY only by naming it.
+func (s *session) connect(model settings.Model) (host.Model, error) {
+	if model.Name == offline.Name {
+		return offline.New(), nil
+	}
+	chosen := openai.Options{Model: model.Name, BaseURL: cmp.Or(model.BaseURL, s.baseURL())}
+	if model.APIKeyEnv != "" {
+		if chosen.APIKey = os.Getenv(model.APIKeyEnv); chosen.APIKey == "" {
+			return nil, fmt.Errorf("the model %q needs the variable %s, which is not set", model.Name, model.APIKeyEnv)
+		}
+	} else if model.BaseURL == "" {
+		chosen.APIKey = os.Getenv("OPENAI_API_KEY")
+	}
+	if chosen.BaseURL == "" && chosen.APIKey == "" {
+		return nil, fmt.Errorf("the model %q has no server: set --base-url, or OPENAI_API_KEY for OpenAI's", model.Name)
+	}
+	s.secrets.Note("key", chosen.APIKey)
 	return openai.New(chosen)
 }
 
-func (f *modelFlags) pricesPath(home home) string { return cmp.Or(f.prices, home.path("prices.toml")) }
+func (s *session) pricesPath() string { return cmp.Or(s.model.prices, s.home.path("prices.toml")) }
 
-func (f *modelFlags) readPrices(home home, stderr io.Writer) (ledger.Prices, error) {
-	path := f.pricesPath(home)
-	data, err := os.ReadFile(path)
-	if _, missing := os.Stat(path); f.prices == "" && missing != nil {
-		return ledger.Prices{}, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("read the prices: %w", err)
+// readPrices lets the price file overrule the settings.
+func (s *session) readPrices() (ledger.Prices, error) {
+	path, prices := s.pricesPath(), ledger.Prices{}
+	if _, missing := os.Stat(path); s.model.prices != "" || missing == nil {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("read the prices: %w", err)
+		}
+		text, err := decodeText(path, data, s.stderr)
+		if err != nil {
+			return nil, err
+		}
+		if prices, err = ledger.ParsePrices(text); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
 	}
-	text, err := decodeText(path, data, stderr)
-	if err != nil {
-		return nil, err
-	}
-	prices, err := ledger.ParsePrices(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	for model, price := range s.settings.Prices {
+		if _, listed := prices.Lookup(model); !listed {
+			prices[model] = price.Price
+		}
 	}
 	return prices, nil
 }
 
-func (f *modelFlags) explainUnpriced(model string, home home) error {
+func (s *session) explainUnpriced(options runtime.Options) error {
+	name := options.Model.Name()
+	for _, model := range append(slices.Collect(maps.Values(options.Aliases)), options.Model) {
+		if _, listed := options.Prices.Lookup(model.Name()); !listed && model.Name() != offline.Name {
+			name = model.Name()
+		}
+	}
 	return fmt.Errorf(`a cost limit needs the price of the model %q. Add it to %s, in US dollars for a million tokens:
 
   [%[1]q]
   input = 0.00
-  output = 0.00`, model, cmp.Or(f.pricesPath(home), "a file for --prices"))
+  output = 0.00`, name, cmp.Or(s.pricesPath(), "a file for --prices"))
 }

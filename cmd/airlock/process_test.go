@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/host/openai/openaitest"
 )
 
@@ -86,7 +87,7 @@ func TestOverruns(t *testing.T) {
 		t.Fatal("there are no modules")
 	}
 	for _, source := range sources {
-		t.Run(agentName(source), func(t *testing.T) {
+		t.Run(catalog.NameOf(source), func(t *testing.T) {
 			t.Parallel()
 			module, reasons := overrun(t, source)
 			p := start(t, "run", module, "go", "--json", "--timeout", "2s", "--memory", "64MiB")

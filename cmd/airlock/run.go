@@ -1,30 +1,26 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/cmd/airlock/internal/display"
-	"github.com/airlock/airlock/host/workspace"
+	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/runtime"
 )
 
 type runFlags struct {
-	brief       briefFlags
-	model       modelFlags
-	options     runtime.Options
-	dir         string
-	allow       []string
-	passOn      []string
-	json, quiet bool
+	brief   briefFlags
+	grants  grantFlags
+	model   modelFlags
+	output  outputFlags
+	options runtime.Options
+	// entry and config are for Extism plugins.
+	entry  string
+	config []string
 }
 
 func newRunCommand() *cobra.Command {
@@ -34,13 +30,14 @@ func newRunCommand() *cobra.Command {
 		Short: "Run an agent and print its result",
 		Long: `Run an agent and print its result.
 
-AGENT is a .wasm file, or one of the built-in agents:
-` + describeBuiltins() + `
+` + agentHelp + `
+
 The result goes to standard output, and progress to standard error. The exit
 code is 0 for a result, 1 for a failure, 2 for a mistake in the command or the
-set-up, and 3 when the agent has a question.`,
+set-up, 3 when the agent has a question, and 4 for a finding under --fail-on.`,
 		Example: `  airlock run research "How is fuel counted?" --dir docs
-  airlock run agent.wasm "Summarise the notes" --allow 'Read(notes/**)' --tokens 20k`,
+  git diff | airlock run code-reviewer --attach - --dir . --fail-on high
+  airlock run debugger "Fix TestParse" --dir . --allow Edit --allow 'Bash(go test:*)' --propose`,
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {
 			case len(args) == 0:
@@ -55,99 +52,41 @@ set-up, and 3 when the agent has a question.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	f.brief.register(flags)
-	flags.StringVar(&f.dir, "dir", "", "make `PATH` the workspace, and grant Read, Grep and Glob in it")
-	flags.StringArrayVar(&f.allow, "allow", nil, "add a `GRANT`, such as 'Read(src/**)' or 'Agent(reader)'")
-	flags.StringArrayVar(&f.passOn, "pass-on", nil, "add a `GRANT` that the agent may give to children but not use")
-	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
-	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress")
+	f.grants.register(flags)
+	f.output.register(command)
 	f.model.register(flags)
+	flags.StringVar(&f.entry, "entry", "", "run the `NAME`d function of an Extism plugin, or agent of a module")
+	flags.StringArrayVar(&f.config, "config", nil, "give an Extism plugin a `KEY=VALUE` of config")
 	registerLimits(flags, &f.options.Limits)
 	registerBounds(flags, &f.options)
 	return command
 }
 
+const agentHelp = `AGENT is the path of a .wasm or .md file, or a name: of a built-in agent, of one
+in your settings, or of a file in the workspace's .airlock/agents or
+.claude/agents, in that order. 'airlock agents' lists them.`
+
 func (f *runFlags) execute(command *cobra.Command, args []string) error {
 	// An unset shell variable must not pass for a flag that was left out.
-	for _, name := range []string{"dir", "brief", "input", "prices"} {
+	for _, name := range []string{"dir", "brief", "input", "prices", "output-schema", "fail-on", "patch", "log"} {
 		if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}
 	}
-	stdout, stderr, began := command.OutOrStdout(), command.ErrOrStderr(), time.Now()
-	result, err := f.run(command.Context(), args, command.InOrStdin(), stderr)
+	if err := f.output.check(); err != nil {
+		return err
+	}
+	began := time.Now()
+	s := &session{runFlags: f, stdin: command.InOrStdin(), stderr: command.ErrOrStderr()}
+	done, err := s.run(command.Context(), args)
 	// A bad module or brief is a result like any other.
 	if failure, ok := errors.AsType[*abi.Failure](err); ok {
-		result = abi.Result{
-			Agent: agentName(args[0]), Status: abi.Failed, Failure: failure,
+		done.Result = abi.Result{
+			Agent: catalog.NameOf(args[0]), Status: abi.Failed, Failure: failure,
 			Evidence: []abi.Evidence{}, Assumptions: []string{}, Uncertainties: []string{}, Questions: []string{},
 		}
 	} else if err != nil {
 		return err
 	}
-	write := display.Result
-	if f.json {
-		write = display.JSON
-	}
-	if err := write(stdout, result); err != nil {
-		return fmt.Errorf("write the result: %w", err)
-	}
-	display.Bill(stderr, result, time.Since(began))
-	switch {
-	case result.OK:
-		return nil
-	case result.Status == abi.NeedsInput:
-		return exitNeedsInput
-	}
-	return exitFailed
-}
-
-func (f *runFlags) run(ctx context.Context, args []string, stdin io.Reader, stderr io.Writer) (abi.Result, error) {
-	options, home := f.options, findHome()
-	source, err := findAgent(args[0], options.MaxModule)
-	if err != nil {
-		return abi.Result{}, err
-	}
-	brief, err := f.brief.read(ctx, args[1:], options.MaxBrief, stdin, stderr)
-	if err != nil {
-		return abi.Result{}, err
-	}
-	if err := f.model.configure(&options, home, stderr); err != nil {
-		return abi.Result{}, err
-	}
-	allow := slices.Concat(source.grants, f.allow)
-	if f.dir != "" {
-		allow = append(allow, "Read", "Grep", "Glob")
-	}
-	if f.dir != "" || len(f.allow)+len(f.passOn) > 0 {
-		files, err := workspace.Open(cmp.Or(f.dir, "."), workspace.Options{Exclude: home.private()})
-		if err != nil {
-			return abi.Result{}, fmt.Errorf("--dir: %w", err)
-		}
-		defer func() { _ = files.Close() }()
-		options.Tools = files.Tools()
-	}
-	if !f.quiet {
-		progress := display.NewProgress(stderr)
-		defer progress.Close()
-		options.Events = progress.Show
-	}
-	resolver := &builtinResolver{}
-	options.Resolver = resolver
-	if resolver.runtime, err = home.newRuntime(options, stderr); err != nil {
-		return abi.Result{}, err
-	}
-	defer resolver.runtime.Close()
-
-	agent, err := source.load(ctx, resolver.runtime)
-	if err != nil {
-		return abi.Result{}, err
-	}
-	if err := checkAgentGrants(slices.Concat(f.allow, f.passOn), agent); err != nil {
-		return abi.Result{}, err
-	}
-	result, err := resolver.runtime.Run(ctx, agent, brief, runtime.RunOptions{Allow: allow, PassOn: f.passOn})
-	if errors.Is(err, runtime.ErrUnpriced) {
-		err = f.model.explainUnpriced(options.Model.Name(), home)
-	}
-	return result, err
+	return f.output.write(command.OutOrStdout(), s.stderr, done, time.Since(began))
 }

@@ -46,10 +46,11 @@ func TestScripts(t *testing.T) {
 	}
 	live, dead := openaitest.NewServer(t, answer), openaitest.NewServer(t, answer)
 	dead.Close()
+	player := openaitest.NewServer(t, play)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, "AIRLOCK_HOME="+sharedHome, "PROBE="+probe, "SERVER="+live.URL, "DEAD_SERVER="+dead.URL)
+			env.Vars = append(env.Vars, "AIRLOCK_HOME="+sharedHome, "PROBE="+probe, "SERVER="+live.URL, "DEAD_SERVER="+dead.URL, "PLAYER="+player.URL)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "module": writeModule, "bytes": writeBytes, "result": checkResult},
@@ -62,6 +63,25 @@ func answer(request openaitest.Request) openaitest.Response {
 		return openaitest.Response{Status: http.StatusUnauthorized, Content: "unknown key: " + key}
 	}
 	return openaitest.Response{Content: `1. nine | "The ferry leaves at nine."`, Usage: &host.TokenUsage{Prompt: 100, Completion: 10}}
+}
+
+// play makes the tool calls that the goal lists, as in `Read {…} ; Glob {…}`. It
+// then reports the model's name and what the calls returned, unless they included a report.
+func play(request openaitest.Request) openaitest.Response {
+	_, goal, _ := strings.Cut(request.Messages[1].Content, "# Goal\n")
+	goal, _, _ = strings.Cut(goal, "\n")
+	seen := []string{"model " + request.Model}
+	for _, message := range request.Messages {
+		if message.Role == abi.RoleTool {
+			seen = append(seen, message.Content)
+		}
+	}
+	report, _ := json.Marshal(map[string]string{"conclusion": strings.Join(seen, "\n")})
+	call := abi.ToolCall{Name: "finish", Arguments: string(report)}
+	if steps := strings.Split(goal, " ; "); strings.HasSuffix(goal, "}") && len(seen) <= len(steps) {
+		call.Name, call.Arguments, _ = strings.Cut(steps[len(seen)-1], " ")
+	}
+	return openaitest.Response{ToolCalls: []abi.ToolCall{call}}
 }
 
 // exits CODE ARG... runs airlock, and wants that exit code.

@@ -61,6 +61,15 @@ func (p *Progress) Close() {
 	}
 }
 
+// Pause keeps the live tree off the screen while write has the terminal.
+func (p *Progress) Pause(write func()) {
+	if p.screen == nil {
+		write()
+		return
+	}
+	p.screen.pause(write)
+}
+
 // Show takes in one event.
 func (p *Progress) Show(event runtime.Event) {
 	p.mu.Lock()
@@ -85,6 +94,8 @@ func (p *Progress) Show(event runtime.Event) {
 	case runtime.ToolCalled:
 		if event.Error != nil && event.Error.Code == abi.Denied {
 			p.note(event, event.Error.Error())
+		} else if a.parent == nil && event.Detail != "" {
+			p.note(event, event.Text+" "+event.Detail)
 		}
 	case runtime.Logged:
 		p.note(event, event.Text)

@@ -1,64 +1,101 @@
 package display
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
-	"time"
+
+	"golang.org/x/term"
 
 	"github.com/airlock/airlock/abi"
 )
 
-// JSON writes a result as JSON that is also safe to show on a terminal.
-func JSON(w io.Writer, result abi.Result) error {
-	var encoded, safe bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(result); err != nil {
-		return err
+// An Outcome is a result, and what the run did to the workspace.
+type Outcome struct {
+	abi.Result
+	// Changed lists the files that were changed or, if Proposed is set, that Patch changes.
+	Changed  []string
+	Proposed bool
+	Patch    []byte
+}
+
+type section struct {
+	title string
+	items []string
+}
+
+func (o Outcome) sections() []section {
+	var findings, denials []string
+	found, _ := FindingsOf(o.Result)
+	for _, finding := range found {
+		findings = append(findings, finding.String())
 	}
-	for _, r := range encoded.String() {
-		if r != '\n' && isActive(r) {
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
+	for _, denial := range o.Denials {
+		text := denial.Tool + ": " + denial.Message
+		if denial.Grant != "" {
+			text += " [--allow " + ShellWord(denial.Grant) + "]"
 		}
+		denials = append(denials, text)
 	}
-	_, err := safe.WriteTo(w)
+	changes := "Changed files"
+	if o.Proposed {
+		changes = "Files in the patch"
+	}
+	return []section{
+		{"Findings", findings}, {"Evidence", describeEvidence(o.Evidence)}, {"Assumptions", o.Assumptions},
+		{"Uncertainties", o.Uncertainties}, {"Questions", o.Questions}, {changes, o.Changed}, {"Denied", denials},
+	}
+}
+
+// bareOutput is the output where nothing else tells the result.
+func (o Outcome) bareOutput() string {
+	if o.Conclusion == "" {
+		return string(o.Output)
+	}
+	return ""
+}
+
+func (o Outcome) closingNotes() (notes []string) {
+	if o.Status == abi.Empty && o.Conclusion == "" && len(o.Output) == 0 {
+		notes = append(notes, "Nothing was found.")
+	}
+	if o.Truncated {
+		notes = append(notes, "This result rests on input or output that was cut.")
+	}
+	if o.Failure != nil {
+		notes = append(notes, describeFailure(o.Failure))
+	}
+	return notes
+}
+
+// Result writes an outcome as text, without its patch.
+func Result(w io.Writer, o Outcome) error {
+	parts := []string{o.Conclusion, o.bareOutput()}
+	for _, section := range o.sections() {
+		parts = append(parts, list(section.title, section.items))
+	}
+	_, err := io.WriteString(w, paragraphs(append(parts, o.closingNotes()...)...))
 	return err
 }
 
-// Result writes a result as text.
-func Result(w io.Writer, result abi.Result) error {
-	var sections []string
-	add := func(text string) {
+// Patch writes a patch byte for byte, except on a terminal.
+func Patch(w io.Writer, patch []byte) error {
+	if file, isFile := w.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		patch = []byte(Clean(string(patch)))
+	}
+	_, err := w.Write(patch)
+	return err
+}
+
+func paragraphs(texts ...string) string {
+	var kept []string
+	for _, text := range texts {
 		if text = strings.TrimRight(text, "\n"); text != "" {
-			sections = append(sections, Clean(text)+"\n")
+			kept = append(kept, Clean(text)+"\n")
 		}
 	}
-	switch {
-	case result.Conclusion != "":
-		add(result.Conclusion)
-	case len(result.Output) > 0:
-		add(string(result.Output))
-	case result.Status == abi.Empty:
-		add("Nothing was found.")
-	}
-	add(list("Evidence", describeEvidence(result.Evidence)))
-	add(list("Assumptions", result.Assumptions))
-	add(list("Uncertainties", result.Uncertainties))
-	add(list("Questions", result.Questions))
-	if result.Truncated {
-		add("This result rests on input or output that was cut.")
-	}
-	if result.Failure != nil {
-		add(describeFailure(result.Failure))
-	}
-	_, err := io.WriteString(w, strings.Join(sections, "\n"))
-	return err
+	return strings.Join(kept, "\n")
 }
 
 func list(title string, items []string) string {
@@ -76,14 +113,11 @@ func list(title string, items []string) string {
 // describeEvidence puts the host's verdict first, where a guest's text cannot fake it.
 func describeEvidence(evidence []abi.Evidence) (lines []string) {
 	for _, item := range evidence {
-		verdict, place := "[not verified]", item.Source
+		verdict := "[not verified]"
 		if item.Verified {
 			verdict = "[verified]"
 		}
-		if item.Line > 0 {
-			place += fmt.Sprintf(":%d", item.Line)
-		}
-		lines = append(lines, fmt.Sprintf("%s %s “%s”", verdict, place, item.Quote))
+		lines = append(lines, fmt.Sprintf("%s %s “%s”", verdict, place(item.Source, item.Line), item.Quote))
 	}
 	return lines
 }
@@ -97,33 +131,4 @@ func describeFailure(failure *abi.Failure) string {
 		return text + "\nThe setting to change is OPENAI_API_KEY."
 	}
 	return text + "\nThe setting to change is --" + failure.Setting + "."
-}
-
-// Bill writes one line on what a run took.
-func Bill(w io.Writer, result abi.Result, elapsed time.Duration) {
-	usage := result.Usage
-	tokens := counted(usage.TotalTokens, "token", "tokens")
-	var notes []string
-	for _, part := range []struct {
-		tokens int64
-		kind   string
-	}{{usage.CachedTokens, "cached"}, {usage.EstimatedTokens, "estimated"}, {usage.UnreservedTokens, "beyond what was reserved"}} {
-		if part.tokens > 0 {
-			notes = append(notes, Number(part.tokens)+" "+part.kind)
-		}
-	}
-	if len(notes) > 0 {
-		tokens += " (" + strings.Join(notes, ", ") + ")"
-	}
-	parts := []string{string(result.Status), tokens}
-	if usage.CostUSD > 0 {
-		parts = append(parts, fmt.Sprintf("$%.6f", usage.CostUSD))
-	}
-	parts = append(parts,
-		counted(usage.ModelCalls, "model call", "model calls"), counted(usage.ToolCalls, "tool call", "tool calls"),
-		counted(usage.Children, "child", "children"), elapsed.Round(10*time.Millisecond).String())
-	if usage.ModelCalls > 0 {
-		parts = append(parts, line(result.Model))
-	}
-	Notice(w, "%s", strings.Join(parts, " · "))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mattn/go-runewidth"
@@ -15,13 +16,15 @@ const (
 	maxRows       = 20
 )
 
-// A screen redraws the tree in place. Its fields are under the progress's lock.
+// A screen redraws the tree in place.
 type screen struct {
 	file     *os.File
 	progress *Progress
-	// above holds lines to print once, over the tree.
+	// above holds lines to print once, over the tree. It is under the progress's lock.
 	above strings.Builder
 
+	// drawing is held while the terminal is written to, and guards drawn and frame.
+	drawing       sync.Mutex
 	drawn, frame  int
 	stop, stopped chan struct{}
 }
@@ -50,8 +53,28 @@ func (s *screen) close() {
 	<-s.stopped
 }
 
-// draw writes outside the lock, so that a stalled terminal holds up no agent.
+func (s *screen) pause(write func()) {
+	s.draw(false)
+	s.drawing.Lock()
+	defer s.drawing.Unlock()
+	_, _ = s.file.WriteString(s.erase())
+	write()
+}
+
+func (s *screen) erase() string {
+	// The carriage return also takes back the ^C that a terminal echoes.
+	text := "\r"
+	if s.drawn > 0 {
+		text += fmt.Sprintf("\x1b[%dA", s.drawn)
+	}
+	s.drawn = 0
+	return text + "\x1b[J"
+}
+
+// draw writes outside the progress's lock, so that a stalled terminal holds up no agent.
 func (s *screen) draw(last bool) {
+	s.drawing.Lock()
+	defer s.drawing.Unlock()
 	width, height, err := term.GetSize(int(s.file.Fd()))
 	if err != nil || width == 0 {
 		width, height = 80, 24
@@ -69,12 +92,7 @@ func (s *screen) draw(last bool) {
 	s.progress.mu.Unlock()
 
 	var out strings.Builder
-	// The carriage return also takes back the ^C that a terminal echoes.
-	out.WriteString("\r")
-	if s.drawn > 0 {
-		fmt.Fprintf(&out, "\x1b[%dA", s.drawn)
-	}
-	out.WriteString("\x1b[J" + above)
+	out.WriteString(s.erase() + above)
 	for _, row := range rows {
 		out.WriteString(row + "\n")
 	}

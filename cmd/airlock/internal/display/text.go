@@ -49,6 +49,17 @@ func Notice(w io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintln(w, "airlock:", Clean(fmt.Sprintf(format, args...)))
 }
 
+// ShellWord quotes a text, so that pasting it into a shell runs nothing.
+func ShellWord(text string) string {
+	isPlain := func(r rune) bool {
+		return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.')
+	}
+	if text != "" && strings.TrimFunc(text, isPlain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
 // Number groups digits in threes.
 func Number(n int64) string {
 	digits := strconv.FormatInt(max(n, 0), 10)

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
+	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/cmd/airlock/internal/settings"
+)
+
+// An environment is what every command starts from.
+type environment struct {
+	home      home
+	workspace string
+	settings  settings.Settings
+	catalog   *catalog.Catalog
+}
+
+func readEnvironment(dir string, maxModule int64, stderr io.Writer) (e environment, err error) {
+	e.home, e.workspace = findHome(), cmp.Or(dir, ".")
+	var untrusted string
+	if e.settings, untrusted, err = settings.Load(string(e.home), e.workspace); err != nil {
+		return e, err
+	}
+	if untrusted != "" {
+		display.Notice(stderr, "%s is not trusted, or has changed since, so it takes no effect. Read it, then run 'airlock trust' in that workspace.", untrusted)
+	}
+	e.catalog, err = catalog.New(e.settings, e.workspace, maxModule)
+	return e, err
+}

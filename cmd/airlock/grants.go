@@ -1,0 +1,125 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
+	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/cmd/airlock/internal/settings"
+	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/host/web"
+	"github.com/airlock/airlock/runtime"
+)
+
+var readingTools = []string{"Read", "Grep", "Glob"}
+
+type grantFlags struct {
+	dir                string
+	allow, ask, passOn []string
+	mounts, env        []string
+}
+
+func (f *grantFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.dir, "dir", "", "make `PATH` the workspace, and grant Read, Grep and Glob in it")
+	flags.StringArrayVar(&f.allow, "allow", nil, "add a `GRANT`, such as 'Edit(src/**)', 'Bash(go test:*)' or 'Agent(reader)'")
+	flags.StringArrayVar(&f.ask, "ask", nil, "add a `GRANT` that needs your approval for each use")
+	flags.StringArrayVar(&f.passOn, "pass-on", nil, "add a `GRANT` that the agent may give to children but not use")
+	flags.StringArrayVar(&f.mounts, "mount", nil, "show the folder `PATH` to commands, read-only")
+	flags.StringArrayVar(&f.env, "env", nil, "pass the variable `NAME` to commands")
+}
+
+// allowed gathers the run's grants, and says what the agent asks for beyond them.
+func (s *session) allowed() (runtime.RunOptions, error) {
+	policy := s.found.Policy
+	allowed := runtime.RunOptions{
+		Allow: slices.Concat(policy.Tools, s.grants.allow), Ask: slices.Concat(policy.Ask, s.grants.ask), PassOn: s.grants.passOn,
+	}
+	for _, tool := range readingTools {
+		if s.grants.dir != "" && !slices.Contains(allowed.Ask, tool) {
+			allowed.Allow = append(allowed.Allow, tool)
+		}
+	}
+	// The children of Airlock's own modules come with them.
+	for _, grant := range s.source.Manifest.Tools {
+		if s.found.Origin == catalog.BuiltIn && strings.HasPrefix(grant, host.AgentGrant+"(") {
+			allowed.Allow = append(allowed.Allow, grant)
+		}
+	}
+	granted, err := grantsOf(allowed)
+	if err != nil {
+		return allowed, err
+	}
+	for _, grant := range granted {
+		if err := s.checkPattern(grant); err != nil {
+			return allowed, fmt.Errorf("the grant %q %w", grant, err)
+		}
+	}
+	for _, grant := range allowed.Ask {
+		// For a file, a pattern can also name what a whole grant leaves out.
+		if tool, _, _ := strings.Cut(grant, "("); slices.Contains(allowed.Allow, tool) && (tool == grant || tool == "Bash" || tool == host.AgentGrant) {
+			return allowed, fmt.Errorf("--ask %q would never ask, since all of %s is allowed", grant, tool)
+		}
+	}
+	if s.found.Origin != catalog.BuiltIn || s.source.Markdown != nil {
+		s.noteMissing(host.Grants{granted})
+	}
+	return allowed, nil
+}
+
+func grantsOf(allowed runtime.RunOptions) ([]host.Grant, error) {
+	return host.ParseGrants(slices.Concat(allowed.Allow, allowed.Ask, allowed.PassOn))
+}
+
+// checkPattern catches a mistake that would show only if the agent came to need the grant.
+func (s *session) checkPattern(grant host.Grant) error {
+	switch name := grant.Pattern; {
+	case name == "":
+	case grant.Tool == "WebFetch":
+		if err := web.CheckPattern(name); err != nil {
+			return fmt.Errorf("cannot be used: %w", err)
+		}
+	case grant.Tool == host.AgentGrant && name != "*" && s.catalog.Named(name) == nil:
+		own := s.source.Manifest
+		if name != own.Name && !slices.ContainsFunc(own.Entries, func(e abi.Manifest) bool { return e.Name == name }) {
+			return fmt.Errorf("names no agent: there are %s", s.catalog.Names())
+		}
+	}
+	return nil
+}
+
+func (s *session) noteMissing(granted host.Grants) {
+	flags, unknown := flagsFor(s.source, granted, s.settings)
+	if flags != "" {
+		display.Notice(s.stderr, "%s asks for more than it is granted, and runs with less. To grant the rest, add: %s", s.found.Name, flags)
+	}
+	if len(unknown) > 0 {
+		display.Notice(s.stderr, "%s asks for tools that do not exist here: %s.", s.found.Name, strings.Join(unknown, ", "))
+	}
+}
+
+// flagsFor returns the flags that would grant what an agent asks for and lacks,
+// and the names of the tools that no flag could grant.
+func flagsFor(source *catalog.Source, granted host.Grants, s settings.Settings) (_ string, unknown []string) {
+	var flags []string
+	disallowed, _, _ := host.NarrowTo(abi.Manifest{DisallowedTools: source.Manifest.DisallowedTools}, host.Grants{{{Tool: "*"}}}, nil)
+	for _, asked := range source.Tools {
+		tool, _, scoped := strings.Cut(asked, "(")
+		flag := "--allow " + display.ShellWord(asked)
+		if slices.Contains(readingTools, tool) && !scoped {
+			flag = "--dir ."
+		}
+		switch _, exists := catalog.PowerOf(tool, s); {
+		case tool == "*" || disallowed.Scope(tool).Empty():
+		case !exists:
+			unknown = append(unknown, asked)
+		case granted.Scope(tool).Empty() && !slices.Contains(flags, flag):
+			flags = append(flags, flag)
+		}
+	}
+	return strings.Join(flags, " "), unknown
+}

@@ -1,0 +1,110 @@
+package catalog
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/cmd/airlock/internal/settings"
+	"github.com/airlock/airlock/guests/markdown"
+	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime"
+)
+
+// An Entry is an agent that has been found.
+type Entry struct {
+	Name   string
+	Origin Origin
+	Path   string
+	// Policy is what the settings say of it.
+	Policy settings.Agent
+	// Hides lists the files of the same name that come later in the order.
+	Hides []string
+	// Source reads the agent's file, once. It runs nothing.
+	Source func() (*Source, error)
+
+	listed bool
+}
+
+// A Source is what an agent's file says.
+type Source struct {
+	Manifest abi.Manifest
+	// Tools is the file's own list, or nil if it asks for whatever it is granted.
+	Tools []string
+	// Markdown is nil for a module, and Module is nil for one that is built in.
+	Markdown *markdown.Definition
+	Module   []byte
+}
+
+func newEntry(name string, origin Origin, path string, read func() (*Source, error)) *Entry {
+	return &Entry{Name: name, Origin: origin, Path: path, Source: sync.OnceValues(read)}
+}
+
+func markdownSource(definition markdown.Definition) *Source {
+	return &Source{Manifest: definition.Manifest, Tools: definition.Tools, Markdown: &definition}
+}
+
+func (c *Catalog) workspaceEntry(name, workspace, file string) *Entry {
+	stat := func(string) (fs.FileInfo, error) {
+		root, err := os.OpenRoot(workspace)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = root.Close() }()
+		return root.Stat(file)
+	}
+	open := func(string) (*os.File, error) { return os.OpenInRoot(workspace, file) }
+	return c.fileEntry(name, FromWorkspace, filepath.Join(workspace, file), stat, open)
+}
+
+// fileEntry refuses anything but a plain file, on which opening could block,
+// unless stat is nil: the user may well name a pipe.
+func (c *Catalog) fileEntry(name string, origin Origin, path string, stat func(string) (fs.FileInfo, error), open func(string) (*os.File, error)) *Entry {
+	return newEntry(name, origin, path, func() (*Source, error) {
+		if stat != nil {
+			if info, err := stat(path); err == nil && !info.Mode().IsRegular() {
+				return nil, fmt.Errorf("read the agent: %s is not a plain file", path)
+			}
+		}
+		file, err := open(path)
+		if err != nil {
+			return nil, fmt.Errorf("read the agent: %w", err)
+		}
+		defer func() { _ = file.Close() }()
+		if isMarkdown(path) {
+			return readMarkdown(file, path)
+		}
+		return readModule(file, name, c.maxModule)
+	})
+}
+
+func readMarkdown(file *os.File, path string) (*Source, error) {
+	data, err := io.ReadAll(io.LimitReader(file, markdown.MaxSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the agent: %w", err)
+	}
+	definition, err := markdown.Parse(path, data)
+	return markdownSource(definition), err
+}
+
+func readModule(file *os.File, name string, limit int64) (*Source, error) {
+	module, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the agent: %w", err)
+	}
+	if size := int64(len(module)); size > limit {
+		if info, err := file.Stat(); err == nil {
+			size = max(size, info.Size())
+		}
+		return nil, abi.Failf(abi.InvalidModule, "the module is larger than the limit of %s", abi.Size(limit)).Over("max-module", limit, 0, size)
+	}
+	manifest, err := runtime.Inspect(module)
+	if manifest.Name == runtime.Unnamed && host.ValidName(name) {
+		manifest.Name = name
+	}
+	return &Source{Manifest: manifest, Tools: manifest.Tools, Module: module}, err
+}

@@ -1,0 +1,106 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/guests/builtin"
+	"github.com/airlock/airlock/runtime"
+)
+
+var builtinModule = sync.OnceValue(builtin.Module)
+
+// A Loader loads a catalog's agents into a runtime as they are needed. It is a [runtime.Resolver].
+type Loader struct {
+	Catalog *Catalog
+	Runtime *runtime.Runtime
+	// Warn hears of what takes no effect in an agent's file, once for each agent.
+	Warn func(entry *Entry, warning string)
+
+	loaded sync.Map // *Entry to abi.Agent
+}
+
+// Load returns an entry's agent.
+func (l *Loader) Load(ctx context.Context, entry *Entry) (abi.Agent, error) {
+	if agent, known := l.loaded.Load(entry); known {
+		return agent.(abi.Agent), nil
+	}
+	source, err := entry.Source()
+	if err != nil {
+		return abi.Agent{}, err
+	}
+	module := source.Module
+	if module == nil {
+		module = builtinModule()
+	}
+	agent, err := l.Runtime.Load(ctx, module)
+	switch {
+	case err != nil:
+		return agent, err
+	case source.Markdown != nil:
+		definition := *source.Markdown
+		definition.Model = strings.ToLower(cmp.Or(entry.Policy.Model, definition.Model))
+		agent = definition.Agent(agent)
+	case entry.Origin == BuiltIn:
+		agent, _ = agent.Sibling(entry.Name)
+	default:
+		agent.Manifest, agent.Entry = source.Manifest, entry.Policy.Entry
+		if len(entry.Policy.Config) > 0 {
+			agent.Config, _ = json.Marshal(entry.Policy.Config)
+		}
+	}
+	// A file can call itself anything, such as the name of a trusted agent.
+	if entry.Origin != FromPath {
+		agent.Manifest.Name = entry.Name
+	}
+	l.loaded.Store(entry, agent)
+	return agent, nil
+}
+
+// Resolve implements [runtime.Resolver]. It holds a child to what the settings list for it.
+func (l *Loader) Resolve(ctx context.Context, _, name string) (abi.Agent, error) {
+	entry := l.Catalog.Named(name)
+	if entry == nil {
+		return abi.Agent{}, abi.NotFound
+	}
+	_, known := l.loaded.Load(entry)
+	agent, err := l.Load(ctx, entry)
+	if err == nil && !known {
+		for _, warning := range entry.Warnings() {
+			l.Warn(entry, warning)
+		}
+	}
+	if policy := entry.Policy; policy.Tools != nil || policy.Ask != nil {
+		agent.Ceiling = append([]string{}, slices.Concat(policy.Tools, policy.Ask)...)
+	}
+	agent.Manifest.Limits = agent.Manifest.Limits.Lower(entry.Policy.Limits.Limits)
+	return agent, err
+}
+
+// List implements [runtime.Resolver]. It leaves out files that are not agents.
+func (l *Loader) List(context.Context, string) (agents []abi.AgentDef, _ error) {
+	for _, entry := range l.Catalog.Entries {
+		if source, err := entry.Source(); err == nil {
+			def := source.Manifest.Def()
+			def.Name = entry.Name
+			agents = append(agents, def)
+		}
+	}
+	return agents, nil
+}
+
+// Warnings say what takes no effect in an agent's file, and which files the agent hides.
+func (e *Entry) Warnings() (warnings []string) {
+	if source, err := e.Source(); err == nil && source.Markdown != nil {
+		warnings = slices.Clone(source.Markdown.Warnings)
+	}
+	for _, hidden := range e.Hides {
+		warnings = append(warnings, "this is the "+string(e.Origin)+" agent of that name, and not "+hidden+", which runs only by its path")
+	}
+	return warnings
+}

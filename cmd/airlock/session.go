@@ -1,0 +1,161 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
+	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/cmd/airlock/internal/settings"
+	"github.com/airlock/airlock/host/offline"
+	"github.com/airlock/airlock/host/workspace"
+	"github.com/airlock/airlock/runtime"
+)
+
+// A session is one run of the command run, from its set-up to its result.
+type session struct {
+	*runFlags
+	environment
+	stdin  io.Reader
+	stderr io.Writer
+
+	found    *catalog.Entry
+	source   *catalog.Source
+	secrets  settings.Secrets
+	files    *workspace.Workspace
+	progress *display.Progress
+	closers  []func() error
+}
+
+func (s *session) run(ctx context.Context, args []string) (done display.Outcome, err error) {
+	defer func() {
+		for _, closeOne := range slices.Backward(s.closers) {
+			if err := closeOne(); err != nil {
+				display.Notice(s.stderr, "while closing: %v", err)
+			}
+		}
+	}()
+	if err := s.findAgent(args[0]); err != nil {
+		return done, err
+	}
+	brief, err := s.readBrief(ctx, args[1:])
+	if err != nil {
+		return done, err
+	}
+	options := s.options
+	options.Limits = options.Limits.Or(s.found.Policy.Limits.Limits).Or(s.settings.Limits.Limits)
+	if err := s.chooseModels(&options); err != nil {
+		return done, err
+	}
+	if s.source.Markdown != nil && options.Model.Name() == offline.Name {
+		return done, fmt.Errorf("%s is a Markdown agent, which needs a tool-calling model: %s", s.source.Manifest.Name, howToSetModel)
+	}
+	allowed, err := s.allowed()
+	if err != nil {
+		return done, err
+	}
+	if options.Tools, err = s.openTools(ctx, allowed); err != nil {
+		return done, err
+	}
+	loader, err := s.startRuntime(options)
+	if err != nil {
+		return done, err
+	}
+	agent, err := s.loadAgent(ctx, loader)
+	if err != nil {
+		return done, err
+	}
+	if done.Result, err = loader.Runtime.Run(ctx, agent, brief, allowed); errors.Is(err, runtime.ErrUnpriced) {
+		return done, s.explainUnpriced(options)
+	} else if err != nil || s.files == nil {
+		return done, err
+	}
+	return s.withChanges(done), nil
+}
+
+func (s *session) findAgent(argument string) (err error) {
+	if s.environment, err = readEnvironment(s.grants.dir, s.options.MaxModule, s.stderr); err != nil {
+		return err
+	}
+	if s.found, err = s.catalog.Find(argument); err != nil {
+		return err
+	}
+	if s.source, err = s.found.Source(); err != nil {
+		return err
+	}
+	for _, warning := range s.found.Warnings() {
+		display.Notice(s.stderr, "%s: %s", s.found.Name, warning)
+	}
+	return nil
+}
+
+func (s *session) readBrief(ctx context.Context, goal []string) (abi.Brief, error) {
+	// A Markdown agent's instructions say what to do with a diff that is piped in.
+	if len(goal) == 0 && s.source.Markdown != nil && len(s.brief.attach) > 0 && s.brief.file == "" {
+		goal = []string{"Do your work on what is attached."}
+	}
+	brief, err := s.brief.read(ctx, goal, s.options.MaxBrief, s.stdin, s.stderr)
+	if s.output.failOn != "" && len(brief.OutputSchema) == 0 && len(s.source.Manifest.OutputSchema) == 0 {
+		brief.OutputSchema = json.RawMessage(display.FindingsSchema)
+	}
+	return brief, err
+}
+
+func (s *session) startRuntime(options runtime.Options) (_ *catalog.Loader, err error) {
+	if options.Events, err = s.watch(); err != nil {
+		return nil, err
+	}
+	loader := &catalog.Loader{Catalog: s.catalog, Warn: func(entry *catalog.Entry, warning string) {
+		s.progress.Pause(func() { display.Notice(s.stderr, "%s: %s", entry.Name, warning) })
+	}}
+	options.Resolver, options.Secrets, options.Approve = loader, s.secrets, s.approver()
+	if loader.Runtime, err = s.home.newRuntime(options, s.stderr); err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, func() error { loader.Runtime.Close(); return nil })
+	return loader, nil
+}
+
+func (s *session) loadAgent(ctx context.Context, loader *catalog.Loader) (abi.Agent, error) {
+	agent, err := loader.Load(ctx, s.found)
+	if err != nil || s.entry == "" && len(s.config) == 0 {
+		return agent, err
+	}
+	if s.source.Module == nil {
+		return agent, errors.New("--entry and --config are for .wasm files")
+	}
+	if sibling, isEntry := agent.Sibling(s.entry); isEntry && sibling.Entry != "" {
+		agent = sibling
+	}
+	config := map[string]string{}
+	maps.Copy(config, s.found.Policy.Config)
+	for _, pair := range s.config {
+		key, value, isPair := strings.Cut(pair, "=")
+		if config[key] = value; !isPair {
+			return agent, fmt.Errorf("--config %q is not of the form KEY=VALUE", pair)
+		}
+	}
+	if agent.Entry = cmp.Or(s.entry, agent.Entry); len(config) > 0 {
+		agent.Config, err = json.Marshal(config)
+	}
+	return agent, err
+}
+
+func (s *session) withChanges(done display.Outcome) display.Outcome {
+	done.Changed = s.files.Changes()
+	if s.output.proposes() {
+		var err error
+		if done.Patch, err = s.files.Patch(); err != nil && done.Failure == nil {
+			done.OK, done.Status, done.Failure = false, abi.Failed, abi.Failf(abi.InvalidResult, "the changes make no patch: %v", err)
+		}
+	}
+	return done
+}
