@@ -13,14 +13,12 @@ func checkBrief(brief abi.Brief, limit int64) (size int64, err error) {
 	if brief.Goal == "" && len(brief.Input) == 0 {
 		return 0, abi.Failf(abi.InvalidBrief, "the brief has neither a goal nor an input")
 	}
-	// An empty item of a list takes room too.
-	size = itemBytes * int64(len(brief.Facts)+len(brief.Constraints)+len(brief.Examples)+3*len(brief.Resources))
 	for _, text := range briefTexts(brief) {
-		if size += int64(len(text)); !utf8.ValidString(text) {
+		if !utf8.ValidString(text) {
 			return 0, abi.Failf(abi.InvalidBrief, "the brief holds text that is not valid UTF-8: %.40q", text)
 		}
 	}
-	if size > limit {
+	if size = briefSize(brief); size > limit {
 		return 0, abi.Failf(abi.InvalidBrief, "the brief has %s, and the limit is %s", abi.Size(size), abi.Size(limit)).
 			Over("max-brief", limit, 0, size)
 	}
@@ -30,6 +28,15 @@ func checkBrief(brief abi.Brief, limit int64) (size int64, err error) {
 		}
 	}
 	return size, nil
+}
+
+// briefSize counts an empty item of a list too.
+func briefSize(brief abi.Brief) int64 {
+	size := itemBytes * int64(len(brief.Facts)+len(brief.Constraints)+len(brief.Examples)+3*len(brief.Resources))
+	for _, text := range briefTexts(brief) {
+		size += int64(len(text))
+	}
+	return size
 }
 
 func briefTexts(brief abi.Brief) []string {

@@ -51,8 +51,7 @@ func (d *denials) note(tool string, err error) {
 // notHeld suggests a grant only if the agent's own manifest would let it through.
 func (g *gate) notHeld(tool, name, relation string) *abi.Error {
 	refusal := abi.Errorf(abi.Denied, "this agent holds no grant %s %.80q", relation, name)
-	asks, _, _ := host.NarrowTo(g.spec.Agent.Manifest, host.Grants{{{Tool: "*"}}}, nil)
-	switch scope := asks.Scope(tool); {
+	switch scope := g.asks.Scope(tool); {
 	case !host.ValidName(name):
 	case tool != host.AgentGrant && !scope.Empty():
 		refusal.Grant = tool

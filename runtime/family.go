@@ -133,10 +133,11 @@ func (c *child) run(ctx context.Context, parent *gate) {
 // hasRoomFor keeps half of the allowance free of descendants' sources.
 func (g *gate) hasRoomFor(sources int64) bool { return g.held.Load()+sources <= g.limits.Memory/2 }
 
+// verifiedQuotes have no lines, since the child chose where its quotes break.
 func verifiedQuotes(result abi.Result) (sources []host.Source) {
 	for _, item := range result.Evidence {
 		if item.Verified {
-			sources = append(sources, host.Source{Name: item.Source, Line: item.Line, Text: item.Quote})
+			sources = append(sources, host.Source{Name: item.Source, Text: item.Quote})
 		}
 	}
 	return sources

@@ -25,7 +25,9 @@ type gate struct {
 	spec        Spec
 	limits      abi.Limits
 	use, passOn host.Grants
-	account     string
+	// asks is what the agent would hold if it were granted everything.
+	asks    host.Grants
+	account string
 	// books is ctx without its end, for the ledger and the journal.
 	ctx, books context.Context
 
@@ -47,7 +49,8 @@ type gate struct {
 	// outputSchemas are the manifest's and the brief's, where they have one.
 	outputSchemas []*schema.Schema
 	// content is the guest's last checkpoint, or its result.
-	content abi.Result
+	content     abi.Result
+	contentSize int64
 }
 
 // An exchange is one request on its way through the gate.

@@ -76,20 +76,20 @@ func (g *gate) startChildren(x *exchange, spawned bool) ([]*child, error) {
 	if err := x.burn(count * (childFuel + grantFuel(g.use))); err != nil {
 		return nil, err
 	}
-	// Refuse a flood of tasks before anything is built for each.
-	share := x.size/count + childOverhead
-	if err := g.hold(share * count); err != nil {
-		return nil, err
-	}
-	children := make([]*child, count)
+	var children []*child
 	for i, task := range x.Tasks {
-		handle := g.family.born + i
-		spec, err := g.childSpec(task, handle)
+		c := &child{handle: g.family.born + i, spawned: spawned, done: make(chan struct{})}
+		var err error
+		if c.spec, err = g.childSpec(task, c.handle); err == nil {
+			err = g.holdSpec(x, c)
+		}
 		if err != nil {
-			g.unhold(share * count)
+			for _, built := range children {
+				g.unhold(built.held)
+			}
 			return nil, err
 		}
-		children[i] = &child{handle: handle, spawned: spawned, spec: spec, held: share, done: make(chan struct{})}
+		children = append(children, c)
 	}
 	if g.limits.Depth < 0 {
 		depth := int64(strings.Count(g.spec.Path, "."))
@@ -103,19 +103,41 @@ func (g *gate) startChildren(x *exchange, spawned bool) ([]*child, error) {
 	return children, nil
 }
 
+// holdSpec counts a task as it is decoded, which can be many times its JSON.
+func (g *gate) holdSpec(x *exchange, c *child) error {
+	grants := 2 * grantFuel(c.spec.PassOn[len(g.passOn):])
+	size := childOverhead + briefSize(c.spec.Brief) + grants + 64*int64(len(c.spec.Use))
+	if err := x.burn(16 * grants); err != nil {
+		return err
+	}
+	if err := g.hold(size); err != nil {
+		return err
+	}
+	c.held = size
+	return nil
+}
+
 // childSpec gives a child its task, and nothing else of the parent's.
 func (g *gate) childSpec(task abi.Task, handle int) (Spec, error) {
 	if err := g.permitTask(task); err != nil {
 		g.denials.note(host.AgentGrant, err)
 		return Spec{}, err
 	}
-	agent, err := g.resolve(task.Agent)
+	agent, isOwnCode, err := g.resolve(task.Agent)
 	if err != nil {
 		return Spec{}, err
 	}
 	use, passOn, err := parseAllowed(task.Allow, task.PassOn)
 	if err != nil {
 		return Spec{}, abi.Errorf(abi.BadRequest, "%v", err)
+	}
+	usable := g.passOn
+	// Or else an agent could use what it may only pass on, by passing it to itself.
+	if isOwnCode && len(g.passOn) > 0 {
+		usable = g.spec.Use
+		for _, list := range g.passOn[1:] {
+			usable = usable.Narrow(list)
+		}
 	}
 	inherited := g.limits
 	if inherited.Depth--; inherited.Depth <= 0 {
@@ -124,7 +146,7 @@ func (g *gate) childSpec(task abi.Task, handle int) (Spec, error) {
 	path := g.spec.Path + "." + strconv.Itoa(handle)
 	return Spec{
 		Run: g.spec.Run, Path: path, Tenant: g.spec.Tenant, Task: g.spec.Task, Account: g.account,
-		Agent: agent, Brief: task.Brief, Use: g.passOn.Narrow(use), PassOn: g.passOn.Narrow(passOn),
+		Agent: agent, Brief: task.Brief, Use: usable.Narrow(use), PassOn: g.passOn.Narrow(passOn),
 		Limits: inherited.Lower(task.Limits),
 		Seed:   sha256.Sum256(append(g.spec.Seed[:], path...)),
 	}, nil

@@ -50,6 +50,8 @@ func (g *gate) decodeResult(x *exchange) (given *abi.Result, err error) {
 	switch {
 	case given == nil:
 		return nil, abi.Failf(abi.InvalidResult, "the %s request has no result", x.Op)
+	case resultSize(x, given) > g.runtime.options.MaxResult:
+		return nil, g.checkResultSize(resultSize(x, given))
 	case given.Status != "" && given.Status != abi.Done && given.Status != abi.Empty && given.Status != abi.Failed:
 		return nil, abi.Failf(abi.InvalidResult, "the status %.40q is not done, empty or failed", given.Status)
 	case given.Confidence < 0 || given.Confidence > 1:
@@ -65,6 +67,12 @@ func (g *gate) accept(x *exchange) error {
 	given, err := g.decodeResult(x)
 	if err != nil {
 		return err
+	}
+	if g.unhold(g.contentSize); x.Op == abi.OpCheckpoint {
+		g.contentSize = resultSize(x, given)
+		if err := g.hold(g.contentSize); err != nil {
+			return err
+		}
 	}
 	if err := g.shelf.Verify(given.Evidence, func(bytes int64) error { return x.burn(bytes * searchFuelPerByte) }); err != nil {
 		return err
@@ -82,6 +90,12 @@ func (g *gate) accept(x *exchange) error {
 }
 
 const searchFuelPerByte = 8
+
+// resultSize counts what the host adds to each item of a list, however short it was sent.
+func resultSize(x *exchange, result *abi.Result) int64 {
+	texts := len(result.Assumptions) + len(result.Uncertainties) + len(result.Questions)
+	return int64(len(x.Result) + itemBytes*(4*len(result.Evidence)+texts))
+}
 
 func (g *gate) checkResultSize(size int64) error {
 	if limit := g.runtime.options.MaxResult; size > limit {

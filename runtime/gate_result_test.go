@@ -59,6 +59,7 @@ func TestResults(t *testing.T) {
 		if result := r.run(allow(), sized(2000)); len(result.Conclusion) != 2000-17 {
 			t.Errorf("a result at the limit ended with %v", result.Failure)
 		}
+		wantFailure(t, r.run(allow(), finish(`{"evidence":[{}`+strings.Repeat(",{}", 40)+`]}`)), abi.InvalidResult, "max-result", "")
 		wantFailure(t, r.run(allow(), sized(2001)), abi.InvalidResult, "max-result", "the limit is 2KiB")
 		wantFailure(t, r.run(allow(), chat(strings.Repeat("x", 10_000))), abi.MemoryExceeded, "max-request", "a request of")
 	})

@@ -55,13 +55,32 @@ func TestAuthorityOnlyNarrows(t *testing.T) {
 		}
 	})
 	t.Run("using and passing on are separate", func(t *testing.T) {
-		middle := task([]string{"Agent"}, useTool("b", "{}"), delegate(task([]string{"b"}, useTool("b", "{}"))))
+		expert, worker := r.puppet, task([]string{"b"}, useTool("b", "{}"))
+		if expert.Config, worker.Agent = []byte("{}"), "expert"; r.Register("expert", expert) != nil {
+			t.Fatal("the expert is not registered")
+		}
+		middle := task([]string{"Agent"}, useTool("b", "{}"), delegate(worker))
 		middle.PassOn = []string{"b"}
 		result := r.run(runtime.RunOptions{Allow: []string{"Agent"}, PassOn: []string{"b"}}, useTool("b", "{}"), delegate(middle))
 		wantRefusal(t, result, 0, abi.Denied, "")
 		wantRefusal(t, child(result, 1), 0, abi.Denied, "")
 		if got := reply[abi.ToolReply](t, child(child(result, 1), 1), 0).Text; got != "B" {
 			t.Errorf("the grandchild got %q", got)
+		}
+	})
+	t.Run("an agent cannot pass a grant to itself, under any name", func(t *testing.T) {
+		impostor := r.puppet
+		impostor.Manifest = abi.Manifest{Name: "expert", Entries: []abi.Manifest{{Name: "inner"}}}
+		to := func(name string) abi.Task {
+			return abi.Task{Agent: name, Brief: script(askBrief), Allow: []string{"*"}}
+		}
+		options := runtime.RunOptions{Allow: []string{"a", "Agent"}, PassOn: []string{"b"}}
+		children := reply[[]abi.Result](t, r.runAgent(t.Context(), impostor, options, delegate(to("expert"), to("inner"), to("puppet"))), 0)
+		if config := reply[abi.BriefReply](t, children[0], 0).Config; string(config) != "{}" || toolNames(t, children[0], 0) != "a b" {
+			t.Error("the module's own name hid the operator's expert")
+		}
+		if entry, self := toolNames(t, children[1], 0), toolNames(t, children[2], 0); entry != "a" || self != "a" {
+			t.Errorf("its own entry holds %q, and its copy %q", entry, self)
 		}
 	})
 	t.Run("a manifest only lowers", func(t *testing.T) {

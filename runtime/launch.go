@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,6 +72,7 @@ func (r *Runtime) Launch(ctx context.Context, spec Spec) (Report, error) {
 	if g.use, g.passOn, err = authorityOf(spec); err != nil {
 		return Report{}, abi.Failf(abi.InvalidModule, "the manifest of %.40q: %v", spec.Agent.Manifest.Name, err)
 	}
+	g.asks, _, _ = host.NarrowTo(spec.Agent.Manifest, host.Grants{{{Tool: "*"}}}, nil)
 	// Bookkeeping has to go on after a cancel.
 	g.books = context.WithoutCancel(ctx)
 	if err := r.options.Ledger.Open(g.books, ledger.Account{ID: g.account, Parent: spec.Account, Limits: g.limits}); err != nil {
@@ -97,7 +99,7 @@ func (g *gate) run(module *engine.Module) Report {
 	} else {
 		g.imposed = exit.Err
 	}
-	imposed := exit.Err != nil && (errors.Is(exit.Err, g.imposed) || errors.Is(exit.Err, context.Cause(g.ctx)))
+	imposed := exit.Err != nil && (errors.Is(exit.Err, g.imposed) || g.ctx.Err() != nil && errors.Is(asFailure(exit.Err), asFailure(context.Cause(g.ctx)).Reason))
 	g.family.dismiss()
 	if g.lease != nil {
 		g.lease.Release()
@@ -119,18 +121,19 @@ func (g *gate) run(module *engine.Module) Report {
 
 func (g *gate) admit(module *engine.Module, started time.Time) (err error) {
 	options := &g.runtime.options
-	briefSize, err := checkBrief(g.spec.Brief, options.MaxBrief)
-	if err != nil {
-		return err
+	recorded := g.spec
+	briefBytes, badBrief := checkBrief(g.spec.Brief, options.MaxBrief)
+	if badBrief != nil {
+		recorded.Brief = abi.Brief{}
+	}
+	if g.recorder, err = beginRecording(g.books, options, recorded, started); err != nil || badBrief != nil {
+		return cmp.Or(badBrief, err)
 	}
 	if err := g.admitSchemas(); err != nil {
 		return err
 	}
-	if g.recorder, err = beginRecording(g.books, options, g.spec, started); err != nil {
-		return err
-	}
 	// A module that is too large for the run's own limit fails on that instead.
-	size := min(module.StartingMemory(), g.limits.Memory) + engine.InstanceOverhead + briefSize
+	size := min(module.StartingMemory(), g.limits.Memory) + engine.InstanceOverhead + briefBytes
 	if g.lease, err = g.runtime.pool.Admit(g.ctx, size, g.spec.Path != rootPath); err != nil {
 		return err
 	}

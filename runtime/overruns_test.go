@@ -95,6 +95,10 @@ func TestThePoolBoundsAllInstancesTogether(t *testing.T) {
 	r := newRig(t, runtime.Options{Pool: 24 << 20})
 	wantFailure(t, r.run(allow(), "hoard"), abi.MemoryExceeded, "pool", "24MiB")
 
+	// Growth that the module's own maximum refuses takes nothing from it.
+	refused := r.register("refused", guesttest.Module(t, "overruns/grow-refused"))
+	wantFailure(t, r.runAgent(t.Context(), refused, within(abi.Limits{Fuel: 5e7})), abi.FuelExhausted, "fuel", "")
+
 	// Only a few fit at a time, and the others wait their turn.
 	results := reply[[]abi.Result](t, r.run(allow("Agent"), delegate(slices.Repeat([]abi.Task{task(nil, "count runs")}, 40)...)), 0)
 	if i := slices.IndexFunc(results, func(r abi.Result) bool { return !r.OK }); i >= 0 {
@@ -120,6 +124,10 @@ func TestWhatTheHostHoldsForAnAgentIsBounded(t *testing.T) {
 	r := newRig(t, runtime.Options{Tools: []host.Tool{hoard}})
 	pages := slices.Repeat([]any{useTool("page", "{}")}, 40)
 	wantFailure(t, r.run(within(abi.Limits{Memory: 16 << 20}, "page"), pages...), abi.MemoryExceeded, "memory", "the host would hold")
+
+	// A short list of grants can take far more room than its JSON.
+	wordy := task([]string{"Agent(a" + strings.Repeat(",a", 1000) + ")"})
+	wantFailure(t, r.run(within(abi.Limits{Memory: 16 << 20}, "Agent"), spawn(slices.Repeat([]abi.Task{wordy}, 200)...)), abi.MemoryExceeded, "memory", "the host would hold")
 
 	// Children that each read nearly all that their parent could hold do not bring it down.
 	greedy := task([]string{"page"}, pages[:14]...)

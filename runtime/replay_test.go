@@ -37,11 +37,11 @@ func TestReplay(t *testing.T) {
 		time.Sleep(3 * time.Millisecond)
 		return host.Output{ToolReply: abi.ToolReply{Text: time.Now().String()}}, call.Meter(123_456)
 	})
-	stop := host.Func("stop", "", func(_ context.Context, in struct{ AfterMs time.Duration }) (string, error) {
+	stop := host.Func("stop", "", func(_ context.Context, in struct{ AfterMs int }) (string, error) {
 		if in.AfterMs == 0 {
 			(*cancel.Load())()
 		}
-		time.AfterFunc(in.AfterMs*time.Millisecond, *cancel.Load())
+		time.AfterFunc(time.Duration(in.AfterMs)*time.Millisecond, *cancel.Load())
 		return "", nil
 	})
 	record := journal.NewMemory(64 << 20)
@@ -111,6 +111,12 @@ func TestReplay(t *testing.T) {
 			t.Errorf("under another meter: %v", err)
 		}
 		readBack.change = nil
+	})
+	t.Run("a run that was refused at once replays", func(t *testing.T) {
+		result, _ := r.Run(t.Context(), r.puppet, abi.Brief{Input: []byte("{")}, allow())
+		if replayed, err := player.Replay(t.Context(), result.RunID); err != nil || replayed.Failure.Reason != abi.InvalidBrief {
+			t.Errorf("got %v", err)
+		}
 	})
 	t.Run("every overrun that loads replays", func(t *testing.T) {
 		for _, overrun := range guesttest.Overruns(t) {

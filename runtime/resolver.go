@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,9 +14,8 @@ import (
 	"github.com/airlock/airlock/host"
 )
 
-// A Resolver finds the agents that guests name, when they are not in the
-// guest's own module and not registered. It is asked only about names that the
-// guest holds a grant for.
+// A Resolver finds the agents that guests name, when they are not registered.
+// It is asked only about names that the guest holds a grant for.
 type Resolver interface {
 	// Resolve returns an agent whose module is loaded. For a name that it does
 	// not know, its error is [abi.NotFound]. Guests see its errors.
@@ -58,30 +58,30 @@ func (g *gate) permitTask(task abi.Task) error {
 	return g.approve(host.AgentGrant, args)
 }
 
-func (g *gate) resolve(name string) (abi.Agent, error) {
-	r := g.runtime
-	agent, found := g.spec.Agent.Sibling(name)
+// resolve asks for the operator's names first, since a module can call itself
+// and its entries anything. It also says whether the agent is the guest's own code.
+func (g *gate) resolve(name string) (agent abi.Agent, isOwnCode bool, err error) {
+	r, own := g.runtime, g.spec.Agent
+	r.mu.Lock()
+	agent, found := r.registered[name]
+	r.mu.Unlock()
 	if !found {
-		r.mu.Lock()
-		agent, found = r.registered[name]
-		r.mu.Unlock()
-	}
-	if found {
-		return agent, nil
-	}
-	var err error = abi.NotFound
-	if r.options.Resolver != nil {
-		agent, err = r.options.Resolver.Resolve(g.ctx, g.spec.Tenant, name)
+		if err = abi.NotFound; r.options.Resolver != nil {
+			agent, err = r.options.Resolver.Resolve(g.ctx, g.spec.Tenant, name)
+		}
 	}
 	switch {
 	case err == nil:
-		return agent, nil
+		return agent, agent.Module == own.Module && agent.Entry == own.Entry && bytes.Equal(agent.Config, own.Config), nil
 	case g.ctx.Err() != nil:
-		return agent, context.Cause(g.ctx)
-	case errors.Is(err, abi.NotFound):
-		return agent, abi.Errorf(abi.NotFound, "there is no agent named %q", name)
+		return agent, false, context.Cause(g.ctx)
+	case !errors.Is(err, abi.NotFound):
+		return agent, false, abi.Errorf(abi.NotFound, "the agent %q cannot be loaded: %.1000v", name, err)
 	}
-	return agent, abi.Errorf(abi.NotFound, "the agent %q cannot be loaded: %.1000v", name, err)
+	if agent, found = own.Sibling(name); !found {
+		return agent, false, abi.Errorf(abi.NotFound, "there is no agent named %q", name)
+	}
+	return agent, true, nil
 }
 
 // reachableAgents lists the agents to which the instance may delegate.
@@ -93,6 +93,9 @@ func (g *gate) reachableAgents(x *exchange) ([]abi.AgentDef, error) {
 	}
 	// Later entries replace earlier ones, in the reverse of resolve's order.
 	known := map[string]abi.AgentDef{}
+	for _, manifest := range append([]abi.Manifest{g.spec.Agent.Manifest}, g.spec.Agent.Manifest.Entries...) {
+		known[manifest.Name] = manifest.Def()
+	}
 	if r.options.Resolver != nil {
 		listed, err := r.options.Resolver.List(g.ctx, g.spec.Tenant)
 		if err != nil {
@@ -107,9 +110,6 @@ func (g *gate) reachableAgents(x *exchange) ([]abi.AgentDef, error) {
 		known[agent.Manifest.Name] = agent.Manifest.Def()
 	}
 	r.mu.Unlock()
-	for _, manifest := range append([]abi.Manifest{g.spec.Agent.Manifest}, g.spec.Agent.Manifest.Entries...) {
-		known[manifest.Name] = manifest.Def()
-	}
 	if err := x.burn(int64(len(known)) * (grantFuel(g.use) + 1000)); err != nil {
 		return nil, err
 	}

@@ -70,7 +70,15 @@ func (b toolbox) checkGrants(grants []host.Grant) error {
 // grantFuel is the price of looking through grants, which guests can make long.
 func grantFuel(grants host.Grants) (fuel int64) {
 	for _, list := range grants {
-		fuel += 64 * int64(len(list))
+		fuel += grantsSize(list)
 	}
 	return fuel
+}
+
+// grantsSize is about what a list takes on the host's heap.
+func grantsSize(list []host.Grant) (bytes int64) {
+	for _, grant := range list {
+		bytes += 96 + int64(len(grant.Tool)+len(grant.Pattern))
+	}
+	return bytes
 }

@@ -83,7 +83,7 @@ func (s *session) noteSecrets() {
 func (s *session) openShell(granted bool) (host.Tool, error) {
 	set := s.settings.Shell
 	options := shell.Options{
-		Dir: s.workspace, Exclude: s.home.private(), Bubblewrap: set.Bubblewrap,
+		Exclude: s.home.private(), Bubblewrap: set.Bubblewrap,
 		Timeout: set.Limits.Timeout, Memory: abi.Size(set.Limits.Memory),
 	}
 	if granted {

@@ -38,25 +38,21 @@ type fixture struct {
 	call host.Call
 }
 
-// newFixture makes the workspace in options.Dir, or in a new folder.
 func newFixture(t *testing.T, options shell.Options, grants ...string) *fixture {
 	t.Helper()
 	needSandbox(t)
-	return openFixture(t, options, grants...)
+	return openFixture(t, t.TempDir(), options, grants...)
 }
 
-func openFixture(t *testing.T, options shell.Options, grants ...string) *fixture {
+func openFixture(t *testing.T, dir string, options shell.Options, grants ...string) *fixture {
 	t.Helper()
-	if options.Dir == "" {
-		options.Dir = t.TempDir()
-	}
-	ws, err := workspace.Open(options.Dir, workspace.Options{})
+	ws, err := workspace.Open(dir, workspace.Options{})
 	must(t, err)
 	t.Cleanup(func() { must(t, ws.Close()) })
 	tool, err := shell.New(ws, options)
 	must(t, err)
 	t.Cleanup(func() { must(t, tool.Close()) })
-	f := &fixture{t: t, dir: options.Dir, tool: tool}
+	f := &fixture{t: t, dir: dir, tool: tool}
 	f.grant(grants...)
 	return f
 }

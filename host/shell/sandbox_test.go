@@ -58,8 +58,8 @@ func TestAMountIsReadOnlyAndHidesWhatIsExcluded(t *testing.T) {
 	write(t, mount, "home/key", "hidden-key")
 	write(t, mount, "project/.env", "hidden-token")
 	write(t, mount, "project/state/key", "hidden-state")
-	f := newFixture(t, shell.Options{
-		Dir:     filepath.Join(mount, "project"),
+	needSandbox(t)
+	f := openFixture(t, filepath.Join(mount, "project"), shell.Options{
 		Mounts:  []string{alias},
 		Path:    []string{filepath.Join(mount, "bin")},
 		Exclude: []string{filepath.Join(alias, "home"), filepath.Join(mount, "project/state"), filepath.Join(mount, "later")},

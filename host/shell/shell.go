@@ -10,8 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/airlock/airlock/abi"
@@ -19,11 +17,8 @@ import (
 	"github.com/airlock/airlock/host/workspace"
 )
 
-// Options adjust the tool. Only Dir is required. The limits apply to each command.
+// Options adjust the tool. The limits apply to each command.
 type Options struct {
-	// Dir is the folder that the workspace was opened on. Commands see only the
-	// staged view of it, even where a mount or a system folder holds the real one.
-	Dir string
 	// Mounts lists host folders, such as toolchains and module caches, that
 	// commands can read at their own paths. No grant is needed to read them.
 	Mounts []string
@@ -81,22 +76,15 @@ func New(ws *workspace.Workspace, options Options) (*Tool, error) {
 func newTool(ws *workspace.Workspace, o Options) (*Tool, error) {
 	const maxOutput, maxProcesses = 64 << 20, 1 << 22
 	switch {
-	case ws == nil || o.Dir == "":
-		return nil, errors.New("it needs a workspace, and that workspace's folder in Options.Dir")
+	case ws == nil:
+		return nil, errors.New("it needs a workspace")
 	case o.Timeout < 0 || o.Processes < 0 || min(o.Memory, o.FileSize, o.Disk, o.Temp, o.Output) < 0:
 		return nil, errors.New("a limit is negative")
 	case o.Output > maxOutput || o.Processes > maxProcesses:
 		return nil, fmt.Errorf("the limits are at most %s of output and %d processes", abi.Size(maxOutput), maxProcesses)
 	}
-	dir, err := filepath.Abs(o.Dir)
-	if err == nil {
-		_, err = os.Stat(dir)
-	}
-	if err != nil {
-		return nil, err
-	}
 	box, err := sandbox.New(sandbox.Config{
-		Workspace: dir, Bubblewrap: o.Bubblewrap, Mounts: o.Mounts, Exclude: o.Exclude,
+		Workspace: ws.Dir(), Bubblewrap: o.Bubblewrap, Mounts: o.Mounts, Exclude: o.Exclude,
 		Path: o.Path, Env: o.Env, UnixSockets: o.UnixSockets,
 	})
 	if err != nil {

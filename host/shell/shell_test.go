@@ -77,7 +77,7 @@ func TestWithoutBubblewrapNothingRuns(t *testing.T) {
 		write(t, t.TempDir(), "bwrap", "#!/bin/sh\nexit 0"):     "does not work here",
 		write(t, dir, "bwrap", "#!/bin/sh\necho ran > "+marker): "lies in the workspace",
 	} {
-		f := openFixture(t, shell.Options{Dir: dir, Bubblewrap: path}, "Bash")
+		f := openFixture(t, dir, shell.Options{Bubblewrap: path}, "Bash")
 		_, err := f.try(t.Context(), map[string]any{"command": "echo ran > " + marker})
 		contains(t, refusal(t, err, abi.Unsupported).Message, why, "apt install bubblewrap")
 	}
@@ -91,7 +91,8 @@ func TestBubblewrapIsNotTakenFromPath(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, "bwrap", "#!/bin/sh\nexit 1")
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
-	lacks(t, newFixture(t, shell.Options{Dir: dir}, "Bash").succeeds("echo $PATH"), dir)
+	needSandbox(t)
+	lacks(t, openFixture(t, dir, shell.Options{}, "Bash").succeeds("echo $PATH"), dir)
 }
 
 func TestBadOptions(t *testing.T) {
@@ -117,7 +118,6 @@ func TestBadOptions(t *testing.T) {
 		{shell.Options{Env: []string{"HOME"}}, "sets its own"},
 		{shell.Options{Bubblewrap: "bwrap"}, "absolute"},
 	} {
-		c.options.Dir = dir
 		if _, err := shell.New(ws, c.options); err == nil || !strings.Contains(err.Error(), c.why) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: got %v, want %q", c.options, err, c.why)
 		}

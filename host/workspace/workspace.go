@@ -132,6 +132,9 @@ func open(dir string, options Options) (*Workspace, error) {
 	return w, nil
 }
 
+// Dir returns the folder's absolute path, without links.
+func (w *Workspace) Dir() string { return w.spellings[0] }
+
 // Tools returns Read, Grep, Glob, Write and Edit.
 func (w *Workspace) Tools() []host.Tool {
 	return []host.Tool{

@@ -24,7 +24,12 @@ var meterFuncs = map[string]hostFunc{
 		in.must(in.growStack())
 	}},
 	meter.GrowMemoryImport: {params: "i", results: "i", call: func(in *Instance, stack []uint64) {
-		in.must(in.allowGrowth(int64(uint32(stack[0])) * wasm.PageSize))
+		bytes := int64(uint32(stack[0])) * wasm.PageSize
+		// Past the module's own maximum nothing grows, so nothing may be charged to the pool.
+		if size := int64(len(in.memory.bytes)) + bytes; size > in.module.declaredMax && size <= in.job.Bounds.Memory {
+			bytes = 0
+		}
+		in.must(in.allowGrowth(bytes))
 	}},
 	meter.GrowTableImport: {params: "i", results: "i", call: func(in *Instance, stack []uint64) {
 		// wazero grows a table by copying it, and the old copies wait for the collector.

@@ -117,8 +117,14 @@ func (e *Engine) startBuild(digest string, binary []byte) *loading {
 		defer close(entry.done)
 		select {
 		case e.compiles <- struct{}{}:
+			defer func() {
+				// Nobody else could recover on this goroutine.
+				if cause := recover(); cause != nil {
+					entry.err = abi.Failf(abi.InvalidModule, "the module cannot be loaded: %.300v", cause)
+				}
+				<-e.compiles
+			}()
 			entry.module, entry.err = e.build(ctx, digest, binary)
-			<-e.compiles
 		case <-ctx.Done():
 			entry.err = ErrClosed
 		}

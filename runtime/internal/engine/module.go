@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/tetratelabs/wazero"
@@ -38,6 +39,8 @@ type Module struct {
 	// without a snapshot, since a snapshot's size is part of initialMemory.
 	tableBytes, initialMemory, initGrowth int64
 
+	// declaredMax is the most that the module itself lets its memory grow to.
+	declaredMax  int64
 	initializers []string
 	data         []meter.Segment
 	globals      []string
@@ -80,6 +83,9 @@ func describe(parsed *wasm.Module, rewritten *meter.Rewritten) *Module {
 	m := &Module{data: rewritten.Data, globals: rewritten.Globals}
 	if len(parsed.Memories) > 0 {
 		m.initialMemory = int64(parsed.Memories[0].Min) * wasm.PageSize
+		if m.declaredMax = math.MaxInt64; parsed.Memories[0].HasMax {
+			m.declaredMax = int64(parsed.Memories[0].Max) * wasm.PageSize
+		}
 	}
 	for _, section := range parsed.Custom {
 		if section.Name == abi.ManifestSection {

@@ -13,19 +13,22 @@ import (
 // for each type that call_indirect names, which switches on the index. Neither
 // fuel nor stack is charged for it, so a run cannot tell.
 
-// Bounds on that code. Beyond them the table stays as it is.
+// Bounds on that code, which keep it in proportion to the module and its frames
+// small. Beyond them the table stays as it is.
 const (
-	maxSwitchLabels  = 200_000
-	maxSwitchSlots   = 16_000
-	maxSwitchArity   = 16
-	maxSwitchGlobals = 32
+	labelsPerFunction = 8
+	maxSwitchSlots    = 16_000
+	maxSwitchParams   = 16
+	maxSwitchGlobals  = 32
 )
 
 const noFunction = -1
 
 // A fixedTable is the content of such a table.
 type fixedTable struct {
+	// functions starts at the entry first.
 	functions []int64
+	first     int
 	// switches maps a type's signature to its function's place among the switches.
 	switches map[string]uint32
 	types    []uint32
@@ -48,7 +51,8 @@ func findFixedTable(m *wasm.Module) *fixedTable {
 	}
 	for _, index := range slices.Sorted(maps.Keys(m.IndirectTypes)) {
 		t := m.Types[index]
-		if len(t.Params)+len(t.Results) > maxSwitchArity {
+		// wazero would give each call's further results their own place in the frame.
+		if len(t.Params) > maxSwitchParams || len(t.Results) > 1 {
 			return nil
 		}
 		if _, known := table.switches[signatureKey(t)]; !known {
@@ -56,7 +60,9 @@ func findFixedTable(m *wasm.Module) *fixedTable {
 			table.types = append(table.types, index)
 		}
 	}
-	if len(table.types)*len(table.functions) > maxSwitchLabels {
+	// Go leaves thousands of entries empty before its first function.
+	table.first = max(slices.IndexFunc(table.functions, func(f int64) bool { return f != noFunction }), 0)
+	if table.functions = table.functions[table.first:]; len(table.types)*len(table.functions) > labelsPerFunction*len(m.Funcs) {
 		return nil
 	}
 	return table
@@ -132,7 +138,7 @@ func (r *rewriter) switchBody(typeIndex uint32) wasm.Code {
 	for range firstCallLabel + len(callees) {
 		code = code.Valued(wasm.OpBlock, wasm.Void)
 	}
-	code = code.Indexed(wasm.OpLocalGet, uint32(len(t.Params))).BrTable(labels, emptyLabel)
+	code = code.Indexed(wasm.OpLocalGet, uint32(len(t.Params))).Valued(wasm.OpI32Const, int64(r.table.first)).Op(wasm.OpI32Sub).BrTable(labels, emptyLabel)
 	mismatch := int64(entryOfPlainType)
 	if len(t.Params)+len(t.Results) == 0 {
 		mismatch = entryOfOtherType

@@ -58,3 +58,18 @@ func TestOnlyAFixedTableTurnsIntoCode(t *testing.T) {
 		t.Errorf("the fuel depends on the rewrite: %v", fuels)
 	}
 }
+
+func TestATableStaysWhereItsCodeWouldBeOutOfProportion(t *testing.T) {
+	manyResults := wasmtest.New().Type(0, 2).Func(2, 0, "i32.const 0 call_indirect 2 0").Table(1)
+	mostlyEmpty := wasmtest.New().Func(0, 0, "i32.const 0 call_indirect 0 0").Table(1)
+	manyResults.Tables[0].Min, mostlyEmpty.Tables[0].Min = 5, 16_000
+	for name, module := range map[string]*wasmtest.Module{"several results": manyResults, "mostly empty": mostlyEmpty} {
+		rewritten, err := rewrite(t.Context(), module.Encode())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if out, _ := wasm.Parse(rewritten.Binary); out.Tables[0].Min != module.Tables[0].Min {
+			t.Errorf("%s: the table was replaced", name)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"context"
 	"sync"
+	"time"
 
 	"github.com/airlock/airlock/abi"
 )
@@ -24,7 +25,13 @@ type Pool struct {
 	// is one, memory may come free.
 	working         int
 	children, roots list.List
+	// stall runs while nobody works and a child has no room. stuck is set when it has run out.
+	stall *time.Timer
+	stuck bool
 }
+
+// stallGrace tells a deadlock from the moment between a child's end and its parent's waking.
+const stallGrace = 250 * time.Millisecond
 
 // A Lease is one instance's part of the pool.
 type Lease struct {
@@ -40,7 +47,7 @@ type waiter struct {
 // New returns a pool of limit bytes.
 func New(limit int64) *Pool { return &Pool{limit: limit} }
 
-// Admit waits for room. It fails at once where waiting could not help.
+// Admit waits for room. It fails where waiting could not help.
 func (p *Pool) Admit(ctx context.Context, size int64, isChild bool) (*Lease, error) {
 	if size > p.limit {
 		return nil, p.overrun(0, size)
@@ -80,6 +87,10 @@ func (p *Pool) update(change func()) {
 	if p.admit(&p.children, childShare); p.children.Len() == 0 {
 		p.admit(&p.roots, rootShare)
 	}
+	if p.stall != nil && (p.working > 0 || p.children.Len() == 0) {
+		p.stall.Stop()
+		p.stall, p.stuck = nil, false
+	}
 }
 
 func (p *Pool) admit(queue *list.List, share int64) {
@@ -91,8 +102,12 @@ func (p *Pool) admit(queue *list.List, share int64) {
 		if p.used+w.size > p.limit/8*share && !mustDecide {
 			return
 		}
-		queue.Remove(queue.Front())
-		if p.used+w.size > p.limit {
+		fits := p.used+w.size <= p.limit
+		if !fits && !p.stuck {
+			p.watchStall()
+			return
+		}
+		if queue.Remove(queue.Front()); !fits {
 			w.verdict <- p.overrun(p.used, w.size)
 			continue
 		}
@@ -100,6 +115,15 @@ func (p *Pool) admit(queue *list.List, share int64) {
 		p.working++
 		w.verdict <- nil
 	}
+}
+
+func (p *Pool) watchStall() {
+	if p.stall != nil {
+		return
+	}
+	var stall *time.Timer
+	stall = time.AfterFunc(stallGrace, func() { p.update(func() { p.stuck = p.stuck || p.stall == stall }) })
+	p.stall = stall
 }
 
 func (p *Pool) overrun(used, size int64) error {

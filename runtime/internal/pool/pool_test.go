@@ -148,3 +148,21 @@ func TestGrowFailsAtTheLimitAndShrinkAdmits(t *testing.T) {
 		next.admitted(t)
 	})
 }
+
+func TestAChildIsNotRefusedWhileAnotherTreeIsAboutToEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New(80)
+		waiting, _ := p.Admit(t.Context(), 20, false)
+		ending, _ := p.Admit(t.Context(), 30, false)
+		verdict := make(chan error)
+		go waiting.WhileIdle(func() {
+			_, err := p.Admit(t.Context(), 50, true)
+			verdict <- err
+		})
+		ending.WhileIdle(synctest.Wait)
+		ending.Release()
+		if err := <-verdict; err != nil {
+			t.Error(err)
+		}
+	})
+}

@@ -35,6 +35,7 @@ const (
 	opF32Const     Op = 0x43
 	opF64Const     Op = 0x44
 	OpI64LtS       Op = 0x53
+	OpI32Sub       Op = 0x6b
 	OpI64Add       Op = 0x7c
 	OpI64Sub       Op = 0x7d
 	OpI64Or        Op = 0x84

@@ -23,6 +23,8 @@ type Loader struct {
 	Warn func(entry *Entry, warning string)
 
 	loaded sync.Map // *Entry to abi.Agent
+	// inner holds the names within modules from outside the workspace, which it may not shadow either.
+	inner sync.Map
 }
 
 // Load returns an entry's agent.
@@ -58,6 +60,11 @@ func (l *Loader) Load(ctx context.Context, entry *Entry) (abi.Agent, error) {
 	if entry.Origin != FromPath {
 		agent.Manifest.Name = entry.Name
 	}
+	for _, inner := range agent.Manifest.Entries {
+		if entry.Origin != FromWorkspace {
+			l.inner.Store(inner.Name, true)
+		}
+	}
 	l.loaded.Store(entry, agent)
 	return agent, nil
 }
@@ -66,6 +73,10 @@ func (l *Loader) Load(ctx context.Context, entry *Entry) (abi.Agent, error) {
 func (l *Loader) Resolve(ctx context.Context, _, name string) (abi.Agent, error) {
 	entry := l.Catalog.Named(name)
 	if entry == nil {
+		return abi.Agent{}, abi.NotFound
+	}
+	if _, taken := l.inner.Load(name); taken && entry.Origin == FromWorkspace {
+		l.Warn(entry, "a module has an agent of this name, so "+entry.Path+" is not used")
 		return abi.Agent{}, abi.NotFound
 	}
 	_, known := l.loaded.Load(entry)
