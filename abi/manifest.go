@@ -53,9 +53,15 @@ type Agent struct {
 	// Config is handed to the guest beside its brief.
 	Config   json.RawMessage `json:"config,omitempty"`
 	Manifest Manifest        `json:"manifest"`
-	// Ceiling, unless it is nil, holds the most that the operator lets this agent
-	// use or pass on, whoever calls it.
-	Ceiling []string `json:"ceiling,omitzero"`
+	// Ceiling is nil unless the operator bounds this agent, whoever calls it.
+	Ceiling *Ceiling `json:"ceiling,omitempty"`
+}
+
+// A Ceiling is the most that an agent can use or pass on. It grants nothing.
+type Ceiling struct {
+	Allow []string `json:"allow,omitempty"`
+	// Ask holds what it can use only with approval.
+	Ask []string `json:"ask,omitempty"`
 }
 
 // Sibling returns the agent of that name in a's module, which may be a itself.

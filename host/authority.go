@@ -53,18 +53,15 @@ func NarrowTo(manifest abi.Manifest, use, passOn Grants) (_, _ Grants, err error
 // Approved returns g as it is for a call of the tool that the operator has
 // approved, and reports whether that makes a difference.
 func (g Grants) Approved(tool string) (approved Grants, differs bool) {
-	isAsked := func(grant Grant) bool { return grant.Ask && grant.covers(tool) }
-	if len(g) == 0 || !slices.ContainsFunc(g[0], isAsked) {
-		return g, false
-	}
 	approved = slices.Clone(g)
-	approved[0] = slices.Clone(g[0])
-	for _, grant := range g[0] {
-		if isAsked(grant) {
-			approved[0] = append(approved[0], Grant{Tool: tool, Pattern: grant.Pattern})
+	for i, list := range g {
+		for _, grant := range list {
+			if grant.Ask && grant.covers(tool) {
+				approved[i], differs = append(slices.Clip(approved[i]), Grant{Tool: tool, Pattern: grant.Pattern}), true
+			}
 		}
 	}
-	return approved, true
+	return approved, differs
 }
 
 // Scope returns what g allows of one tool without asking.

@@ -79,11 +79,13 @@ func TestDenialsAreTheHostsAndAreBounded(t *testing.T) {
 func TestACeilingAndDisallowedToolsBindAnAgentAndItsChildren(t *testing.T) {
 	r := newRig(t, runtime.Options{Tools: []host.Tool{says("a", ""), says("b", ""), says("c", "")}})
 	agent := r.puppet
-	agent.Ceiling, agent.Manifest.DisallowedTools = []string{"a", "b", "Agent"}, []string{"b"}
+	agent.Ceiling, agent.Manifest.DisallowedTools = &abi.Ceiling{Allow: []string{"a", "b", "Agent"}}, []string{"b"}
 	result := r.runAgent(t.Context(), agent, allow("*"), askBrief, delegate(task([]string{"*"}, askBrief)))
 	if own, child := toolNames(t, result, 0), toolNames(t, reply[[]abi.Result](t, result, 1)[0], 0); own != "a" || child != "a" {
 		t.Errorf("it holds %q and its child %q", own, child)
 	}
+	agent.Ceiling.Ask = []string{"c"}
+	wantRefusal(t, r.runAgent(t.Context(), agent, allow("*"), useTool("c", "{}")), 0, abi.Denied, "approval")
 }
 
 // The journal has every byte that entered a guest.
@@ -99,13 +101,15 @@ func TestASecretNeverEntersAGuest(t *testing.T) {
 	record := journal.NewMemory(1 << 20)
 	r := newRig(t, runtime.Options{Tools: []host.Tool{leaky}, Secrets: []string{value}, Journal: record})
 	// A guess that is verified would give a secret away letter by letter.
-	result := r.run(allow("leaky"), useTool("leaky", "{}"), useTool("leaky", `{"fail":1}`), finish(`{"evidence":[{"source":"s","quote":"hunt"}]}`))
+	brief := script(useTool("leaky", "{}"), useTool("leaky", `{"fail":1}`), finish(`{"evidence":[{"source":"s","quote":"hunt"}]}`))
+	brief.Resources = []abi.Resource{{Name: "diff", Content: "+key = " + value}}
+	result, _ := r.Run(t.Context(), r.puppet, brief, allow("leaky"))
 	instances, _ := record.Read(t.Context(), result.RunID)
 	var replies string
 	for _, frame := range instances[0].Frames {
 		replies += string(frame.Outcome.Reply)
 	}
-	if strings.Contains(replies, value) || strings.Count(replies, "[redacted]") != 3 || result.Evidence[0].Verified {
+	if strings.Contains(replies, value) || strings.Count(replies, "[redacted]") != 4 || result.Evidence[0].Verified {
 		t.Errorf("the guest got %s, and the evidence is %+v", replies, result.Evidence)
 	}
 }

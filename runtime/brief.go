@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"encoding/json"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/airlock/airlock/abi"
@@ -46,4 +47,29 @@ func briefTexts(brief abi.Brief) []string {
 		texts = append(texts, resource.Name, resource.Version, resource.Content)
 	}
 	return texts
+}
+
+// withoutSecrets is for a key that has found its way into an attached diff.
+func (r *Runtime) withoutSecrets(brief abi.Brief) abi.Brief {
+	if len(r.options.Secrets) == 0 {
+		return brief
+	}
+	brief.Resources = slices.Clone(brief.Resources)
+	texts := []*string{&brief.Goal, &brief.Expect, &brief.Common}
+	for i := range brief.Resources {
+		texts = append(texts, &brief.Resources[i].Name, &brief.Resources[i].Content)
+	}
+	for _, list := range []*[]string{&brief.Facts, &brief.Constraints, &brief.Examples} {
+		*list = slices.Clone(*list)
+		for i := range *list {
+			texts = append(texts, &(*list)[i])
+		}
+	}
+	for _, text := range texts {
+		*text = r.secrets.Text(*text)
+	}
+	if json.Valid(brief.Input) {
+		brief.Input = r.secrets.JSON(brief.Input)
+	}
+	return brief
 }

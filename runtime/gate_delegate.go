@@ -127,7 +127,7 @@ func (g *gate) childSpec(task abi.Task, handle int) (Spec, error) {
 	if err != nil {
 		return Spec{}, err
 	}
-	use, passOn, err := parseAllowed(task.Allow, task.PassOn)
+	use, passOn, err := parseAllowed(task.Allow, nil, task.PassOn)
 	if err != nil {
 		return Spec{}, abi.Errorf(abi.BadRequest, "%v", err)
 	}

@@ -70,9 +70,13 @@ func checkManifest(manifest abi.Manifest) error {
 
 // authorityOf leaves an agent what it was given, is under its ceiling, and asks for.
 func authorityOf(spec Spec) (use, passOn host.Grants, err error) {
-	use, passOn, err = host.NarrowTo(abi.Manifest{Tools: spec.Agent.Ceiling}, spec.Use, spec.PassOn)
-	if err != nil {
-		return nil, nil, err
+	use, passOn = spec.Use, spec.PassOn
+	if ceiling := spec.Agent.Ceiling; ceiling != nil {
+		list, err := parseWithAsked(ceiling.Allow, ceiling.Ask)
+		if err != nil {
+			return nil, nil, err
+		}
+		use, passOn = use.Narrow(list), passOn.Narrow(list)
 	}
 	return host.NarrowTo(spec.Agent.Manifest, use, passOn)
 }

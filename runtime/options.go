@@ -36,8 +36,8 @@ type Options struct {
 	// Approve decides on a call that only a grant in [RunOptions.Ask] covers.
 	// Without it, such a call is refused. It must return when ctx ends.
 	Approve func(ctx context.Context, approval Approval) bool
-	// Secrets are replaced in whatever a tool or a model returns, before a guest,
-	// an event or the journal has it.
+	// Secrets are replaced in a brief and in whatever a tool or a model returns,
+	// before a guest, an event or the journal has it.
 	Secrets []string
 
 	// Limits fill in for those that a run does not set. Their Memory and Timeout

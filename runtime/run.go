@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -41,24 +42,16 @@ func (r *Runtime) Run(ctx context.Context, agent abi.Agent, brief abi.Brief, opt
 	if err := checkLimits(options.Limits); err != nil {
 		return abi.Result{}, err
 	}
-	use, passOn, err := parseAllowed(options.Allow, options.PassOn)
+	use, passOn, err := parseAllowed(options.Allow, options.Ask, options.PassOn)
 	if err != nil {
 		return abi.Result{}, err
-	}
-	asked, err := host.ParseGrants(options.Ask)
-	if err != nil {
-		return abi.Result{}, err
-	}
-	for _, grant := range asked {
-		grant.Ask = true
-		use, passOn = append(use, grant), append(passOn, grant)
 	}
 	if err := r.tools.checkGrants(passOn); err != nil {
 		return abi.Result{}, err
 	}
 	spec := Spec{
 		Path: rootPath, Tenant: options.Tenant, Task: options.Task, Account: options.Account,
-		Agent: agent, Brief: brief, Use: host.Grants{use}, PassOn: host.Grants{passOn},
+		Agent: agent, Brief: r.withoutSecrets(brief), Use: host.Grants{use}, PassOn: host.Grants{passOn},
 		Limits: withDefaults(options.Limits.Or(r.options.Limits)),
 	}
 	if spec.Limits.Lower(agent.Manifest.Limits).Cost != 0 {
@@ -74,14 +67,23 @@ func (r *Runtime) Run(ctx context.Context, agent abi.Agent, brief abi.Brief, opt
 }
 
 // parseAllowed returns what a callee may use, and what it may pass on.
-func parseAllowed(allow, passOnOnly []string) (use, passOn []host.Grant, err error) {
-	if use, err = host.ParseGrants(allow); err != nil {
+func parseAllowed(allow, ask, passOnOnly []string) (use, passOn []host.Grant, err error) {
+	if use, err = parseWithAsked(allow, ask); err != nil {
 		return nil, nil, err
 	}
 	if passOn, err = host.ParseGrants(passOnOnly); err != nil {
 		return nil, nil, err
 	}
 	return use, slices.Concat(use, passOn), nil
+}
+
+func parseWithAsked(allow, ask []string) ([]host.Grant, error) {
+	free, err := host.ParseGrants(allow)
+	asked, askErr := host.ParseGrants(ask)
+	for i := range asked {
+		asked[i].Ask = true
+	}
+	return append(free, asked...), cmp.Or(err, askErr)
 }
 
 func (r *Runtime) requirePrices() error {

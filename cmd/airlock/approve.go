@@ -19,9 +19,6 @@ import (
 // approver returns nil when nobody is there, and the runtime then refuses. It
 // reads the terminal itself, since standard input may hold an attachment.
 func (s *session) approver() func(context.Context, runtime.Approval) bool {
-	if len(s.grants.ask)+len(s.found.Policy.Ask) == 0 {
-		return nil
-	}
 	device := "/dev/tty"
 	if goruntime.GOOS == "windows" {
 		device = "CONIN$"
@@ -29,10 +26,18 @@ func (s *session) approver() func(context.Context, runtime.Approval) bool {
 	if shown, isFile := s.stderr.(*os.File); isFile && term.IsTerminal(int(shown.Fd())) {
 		if keyboard, err := os.Open(device); err == nil {
 			p := &prompter{keyboard: bufio.NewReader(keyboard), screen: s.stderr, progress: s.progress, turn: make(chan struct{}, 1)}
-			return p.approve
+			return func(ctx context.Context, approval runtime.Approval) bool {
+				// A file can call itself anything.
+				if s.found.Path != "" {
+					approval.Agent += " (run from " + s.found.Path + ")"
+				}
+				return p.approve(ctx, approval)
+			}
 		}
 	}
-	display.Notice(s.stderr, "there is no terminal to ask on, so whatever needs approval is refused.")
+	if len(s.grants.ask)+len(s.found.Policy.Ask) > 0 {
+		display.Notice(s.stderr, "there is no terminal to ask on, so whatever needs approval is refused.")
+	}
 	return nil
 }
 

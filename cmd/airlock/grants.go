@@ -39,8 +39,13 @@ func (s *session) allowed() (runtime.RunOptions, error) {
 	allowed := runtime.RunOptions{
 		Allow: slices.Concat(policy.Tools, s.grants.allow), Ask: slices.Concat(policy.Ask, s.grants.ask), PassOn: s.grants.passOn,
 	}
+	// --dir is also the only way to name a workspace, so it must not undo what the settings narrow.
+	narrowed := slices.ContainsFunc(slices.Concat(policy.Tools, policy.Ask), func(grant string) bool {
+		tool, _, scoped := strings.Cut(grant, "(")
+		return scoped && slices.Contains(readingTools, tool)
+	})
 	for _, tool := range readingTools {
-		if s.grants.dir != "" && !slices.Contains(allowed.Ask, tool) {
+		if s.grants.dir != "" && !narrowed && !slices.Contains(allowed.Ask, tool) {
 			allowed.Allow = append(allowed.Allow, tool)
 		}
 	}
@@ -59,16 +64,24 @@ func (s *session) allowed() (runtime.RunOptions, error) {
 			return allowed, fmt.Errorf("the grant %q %w", grant, err)
 		}
 	}
-	for _, grant := range allowed.Ask {
-		// For a file, a pattern can also name what a whole grant leaves out.
-		if tool, _, _ := strings.Cut(grant, "("); slices.Contains(allowed.Allow, tool) && (tool == grant || tool == "Bash" || tool == host.AgentGrant) {
-			return allowed, fmt.Errorf("--ask %q would never ask, since all of %s is allowed", grant, tool)
-		}
+	if err := checkAsks(allowed); err != nil {
+		return allowed, err
 	}
 	if s.found.Origin != catalog.BuiltIn || s.source.Markdown != nil {
 		s.noteMissing(host.Grants{granted})
 	}
 	return allowed, nil
+}
+
+func checkAsks(allowed runtime.RunOptions) error {
+	free, _ := host.ParseGrants(slices.Concat(allowed.Allow, allowed.PassOn))
+	asked, _ := host.ParseGrants(allowed.Ask)
+	for _, grant := range asked {
+		if (host.Grants{free}).Scope(grant.Tool).Allows(func(pattern string) bool { return pattern == grant.Pattern }) {
+			return fmt.Errorf("--ask %q would never ask, since another grant allows it: give that one a narrower pattern", grant)
+		}
+	}
+	return nil
 }
 
 func grantsOf(allowed runtime.RunOptions) ([]host.Grant, error) {
@@ -117,9 +130,17 @@ func flagsFor(source *catalog.Source, granted host.Grants, s settings.Settings) 
 		case tool == "*" || disallowed.Scope(tool).Empty():
 		case !exists:
 			unknown = append(unknown, asked)
-		case granted.Scope(tool).Empty() && !slices.Contains(flags, flag):
+		case !covers(granted.Scope(tool), asked) && !slices.Contains(flags, flag):
 			flags = append(flags, flag)
 		}
 	}
 	return strings.Join(flags, " "), unknown
+}
+
+// covers takes any grant for enough where an agent asks for the whole tool.
+func covers(granted host.Scope, asked string) bool {
+	grants, _ := host.ParseGrants([]string{asked})
+	return !slices.ContainsFunc(grants, func(grant host.Grant) bool {
+		return !granted.Allows(func(pattern string) bool { return grant.Pattern == "" || pattern == grant.Pattern })
+	})
 }

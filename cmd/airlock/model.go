@@ -43,8 +43,16 @@ func (s *session) chooseModels(options *runtime.Options) (err error) {
 	// --model is the last word: no agent's file picks another.
 	if s.model.name == "" {
 		options.Aliases = map[string]host.Model{}
-		for _, alias := range slices.Sorted(maps.Keys(s.settings.Models)) {
-			if model, err := s.connect(s.settings.Models[alias]); err == nil {
+		// As a child, an agent can reach its model only by an alias.
+		models := map[string]settings.Model{}
+		for _, agent := range s.settings.Agents {
+			if agent.Model != "" {
+				models[strings.ToLower(agent.Model)] = settings.Model{Name: agent.Model}
+			}
+		}
+		maps.Copy(models, s.settings.Models)
+		for _, alias := range slices.Sorted(maps.Keys(models)) {
+			if model, err := s.connect(models[alias]); err == nil {
 				options.Aliases[alias] = model
 			} else {
 				display.Notice(s.stderr, "the alias %s gets the default model: %v.", alias, err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -41,15 +42,24 @@ func (f *outputFlags) check() error {
 		return nil
 	}
 	// Better to learn now than after the run has been paid for.
-	if err := os.WriteFile(f.patch, nil, 0o644); err != nil {
+	file, err := os.OpenFile(f.patch, os.O_WRONLY|os.O_CREATE, 0o644)
+	if err != nil {
 		return fmt.Errorf("--patch: %w", err)
 	}
-	return nil
+	return file.Close()
 }
 
 func (f *outputFlags) write(stdout, stderr io.Writer, done display.Outcome, elapsed time.Duration) (err error) {
 	done.Proposed = f.proposes()
-	write := display.Result
+	patch, write := done.Patch, display.Result
+	// A secret can stand in the lines around a change. The file that the user named gets it, and nothing else.
+	if done.PatchHoldsSecret {
+		done.Patch = nil
+		if f.patch == "" {
+			patch, done.OK, done.Status = nil, false, abi.Failed
+			done.Failure = &abi.Failure{Reason: abi.InvalidResult, Setting: "patch", Message: "the patch shows a secret, so it can only be written to a file"}
+		}
+	}
 	if f.json {
 		write = display.JSON
 	} else if f.markdown {
@@ -57,14 +67,12 @@ func (f *outputFlags) write(stdout, stderr io.Writer, done display.Outcome, elap
 	}
 	switch {
 	case f.patch != "":
-		if err = write(stdout, done); err == nil {
-			err = os.WriteFile(f.patch, done.Patch, 0o644)
-		}
+		err = errors.Join(write(stdout, done), os.WriteFile(f.patch, patch, 0o644))
 	case f.propose && !f.json && !f.markdown:
 		// The patch has standard output to itself: git apply would also take one
 		// that an agent had written into its conclusion.
 		if err = write(stderr, done); err == nil {
-			err = display.Patch(stdout, done.Patch)
+			err = display.Patch(stdout, patch)
 		}
 	default:
 		err = write(stdout, done)
@@ -92,7 +100,7 @@ func (f *outputFlags) verdict(stderr io.Writer, result abi.Result) error {
 		display.Notice(stderr, "findings that are %s or worse: %d.", f.failOn, len(findings))
 		return exitFinding
 	// A job must not pass on a review that was not made, or not finished.
-	case !listed && (result.Status != abi.Empty || len(result.Output) > 0):
+	case !listed:
 		display.Notice(stderr, "--fail-on needs a list of findings in the agent's output, and there is none.")
 		return exitFailed
 	case result.Truncated:

@@ -1,8 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -76,9 +80,13 @@ func (f *runFlags) execute(command *cobra.Command, args []string) error {
 	if err := f.output.check(); err != nil {
 		return err
 	}
+	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// After the first signal a second one has its usual effect.
+	context.AfterFunc(ctx, stop)
 	began := time.Now()
 	s := &session{runFlags: f, stdin: command.InOrStdin(), stderr: command.ErrOrStderr()}
-	done, err := s.run(command.Context(), args)
+	done, err := s.run(ctx, args)
 	// A bad module or brief is a result like any other.
 	if failure, ok := errors.AsType[*abi.Failure](err); ok {
 		done.Result = abi.Result{

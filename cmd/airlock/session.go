@@ -16,6 +16,7 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/host/offline"
+	"github.com/airlock/airlock/host/secret"
 	"github.com/airlock/airlock/host/workspace"
 	"github.com/airlock/airlock/runtime"
 )
@@ -50,6 +51,7 @@ func (s *session) run(ctx context.Context, args []string) (done display.Outcome,
 	if err != nil {
 		return done, err
 	}
+	s.noteSecrets()
 	options := s.options
 	options.Limits = options.Limits.Or(s.found.Policy.Limits.Limits).Or(s.settings.Limits.Limits)
 	if err := s.chooseModels(&options); err != nil {
@@ -73,6 +75,7 @@ func (s *session) run(ctx context.Context, args []string) (done display.Outcome,
 	if err != nil {
 		return done, err
 	}
+	done.RetoldOutput = s.found.Origin == catalog.BuiltIn && s.source.Markdown == nil
 	if done.Result, err = loader.Runtime.Run(ctx, agent, brief, allowed); errors.Is(err, runtime.ErrUnpriced) {
 		return done, s.explainUnpriced(options)
 	} else if err != nil || s.files == nil {
@@ -103,6 +106,9 @@ func (s *session) readBrief(ctx context.Context, goal []string) (abi.Brief, erro
 		goal = []string{"Do your work on what is attached."}
 	}
 	brief, err := s.brief.read(ctx, goal, s.options.MaxBrief, s.stdin, s.stderr)
+	if err == nil && s.output.failOn != "" && slices.ContainsFunc(brief.Resources, func(r abi.Resource) bool { return r.Content == "" }) {
+		return brief, errors.New("an attachment is empty, as from a command that failed, and --fail-on would pass it")
+	}
 	if s.output.failOn != "" && len(brief.OutputSchema) == 0 && len(s.source.Manifest.OutputSchema) == 0 {
 		brief.OutputSchema = json.RawMessage(display.FindingsSchema)
 	}
@@ -156,6 +162,7 @@ func (s *session) withChanges(done display.Outcome) display.Outcome {
 		if done.Patch, err = s.files.Patch(); err != nil && done.Failure == nil {
 			done.OK, done.Status, done.Failure = false, abi.Failed, abi.Failf(abi.InvalidResult, "the changes make no patch: %v", err)
 		}
+		done.PatchHoldsSecret = secret.NewRedactor(s.secrets...).Text(string(done.Patch)) != string(done.Patch)
 	}
 	return done
 }

@@ -26,7 +26,6 @@ func (s *session) openTools(ctx context.Context, allowed runtime.RunOptions) (to
 	if err != nil || len(granted) == 0 && !s.output.proposes() {
 		return nil, err
 	}
-	s.noteSecrets()
 	s.files, err = workspace.Open(s.workspace, workspace.Options{Exclude: s.home.private(), Propose: s.output.proposes()})
 	if err != nil {
 		return nil, fmt.Errorf("--dir: %w", err)

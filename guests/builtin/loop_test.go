@@ -2,6 +2,7 @@ package builtin_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -179,13 +180,18 @@ func testNoReport(t *testing.T, s *stage) {
 			t.Errorf("%s gave %+v after %d calls", name, result, len(s.requests))
 		}
 	}
+	for _, then := range []response{{}, calls("finish", `{"status":"error","conclusion":"It fails."}`)} {
+		if result := run(response{Content: "I will start by reading."}, then); result.OK {
+			t.Errorf("a remark passed for a result: %+v", result)
+		}
+	}
 	if result := run(response{Content: "Let me think."}, reportDone); result.Conclusion != "All read." {
 		t.Errorf("a chat message stood in for the report: %+v", result)
 	}
 	if result := run(response{Content: "```json\n{\"conclusion\":\"In text.\",\"status\":\"empty\"}\n```"}); result.Conclusion != "In text." || result.Status != abi.Empty {
 		t.Errorf("a report in a message gave %+v", result)
 	}
-	if result := run(response{Content: "The book is about whales."}, response{Content: "Done."}); result.Conclusion != "The book is about whales." || !strings.Contains(result.Uncertainties[0], "plain text") {
+	if result := run(response{Content: "The book is about whales."}, response{Content: "Done."}); result.Conclusion != "The book is about whales.\n\nDone." || !strings.Contains(result.Uncertainties[0], "plain text") {
 		t.Errorf("a model that will not report gave %+v", result)
 	}
 	if result := run(readPage(1, 0), response{Status: 400, Content: "no"}); result.Failure.Reason != abi.ModelError || !strings.Contains(result.Conclusion, `page {"Number":1`) {
@@ -223,6 +229,10 @@ func testWindow(t *testing.T, s *stage) {
 		if len(open) > 0 || !strings.Contains(r.Messages[1].Content, "Read the book.") {
 			t.Fatalf("call %d lacks a tool result, or the goal", i)
 		}
+	}
+	flood := calls(slices.Repeat([]string{"page", `{"Number":1,"Words":500}`}, 40)...)
+	if result := s.run(t, "", readTheBook, abi.Limits{Window: 4096}, inOrder(flood, reportDone)); !result.OK || !strings.Contains(string(s.requests[1].Body), "34 calls were not made") {
+		t.Errorf("forty calls at once gave %v", result.Failure)
 	}
 	if tiny := s.run(t, "", readTheBook, abi.Limits{Window: 200}, untilStopped(0)); tiny.Failure.Reason != abi.WindowExceeded {
 		t.Errorf("instructions that cannot fit gave %v", tiny.Failure)
@@ -290,7 +300,8 @@ func testChildren(t *testing.T, s *stage) {
 func testAttachments(t *testing.T, s *stage) {
 	var large strings.Builder
 	for line := range 800 {
-		fmt.Fprintf(&large, "+ line %d\n", line)
+		// Dense text, with a token for every byte or two.
+		fmt.Fprintf(&large, "%x+ line %d\n", sha256.Sum256([]byte{byte(line)}), line)
 	}
 	brief := abi.Brief{Goal: "Review.", Resources: []abi.Resource{{Name: "small", Content: "a ``` fence"}, {Name: "large", Content: large.String()}}}
 	var shown strings.Builder

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 )
 
 func (d *Definition) set(f field) (err error) {
+	if f.key == keyUnclear {
+		return errors.New("it is not clear whether this allows tools or takes them away: write tools or disallowedTools")
+	}
 	if f.key != keyUnknown && fold(f.name) != fold(string(f.key)) {
 		d.warnf("line %d: %.40s is read as %s", f.line, f.name, f.key)
 	}
@@ -29,11 +33,11 @@ func (d *Definition) set(f field) (err error) {
 			d.Model = ""
 		}
 	case keyTools:
-		d.allow(f)
+		return d.allow(f)
 	case keyDisallowed:
-		d.disallow(f)
+		return d.disallow(f)
 	case keyPassOn:
-		d.Manifest.PassOn, _ = f.toolList()
+		d.Manifest.PassOn, _, err = f.toolList()
 	case keyMaxTurns:
 		if d.MaxTurns, err = strconv.Atoi(f.word()); err != nil || d.MaxTurns < 1 {
 			return fmt.Errorf("%.40q is not a whole number above 0", f.word())
@@ -133,12 +137,7 @@ func (f field) mapping() (object map[string]any, err error) {
 }
 
 func hasAlias(node *yaml.Node) bool {
-	for _, child := range node.Content {
-		if hasAlias(child) {
-			return true
-		}
-	}
-	return node.Kind == yaml.AliasNode
+	return node.Kind == yaml.AliasNode || slices.ContainsFunc(node.Content, hasAlias)
 }
 
 func (f field) object() (json.RawMessage, error) {

@@ -25,6 +25,9 @@ type field struct {
 
 var keyLine = regexp.MustCompile(`^(\s*)["']?([\pL_][\pL\d_-]*(?: [\pL\d_-]+){0,2})["']?\s*[:：](.*)$`)
 
+// brokenKey is a list of tools that would pass for the rest of a description.
+var brokenKey = regexp.MustCompile(`^[-*\s]*(?i:(?:(?:dis)?allowed.?)?tools)\s*[:=]?\s*[\["']?(?:Read|Grep|Glob|Write|Edit|Bash|Web|Agent|Task|mcp__)`)
+
 func splitFrontMatter(text string) (fields []field, body string, err error) {
 	number, size, opened := 0, 0, false
 	for line := range strings.Lines(text) {
@@ -67,7 +70,7 @@ func addLine(fields []field, line string, number int) ([]field, error) {
 	isRemark := trimmed == "" || trimmed[0] == '#'
 	switch {
 	case last == nil && isRemark:
-	case last == nil, last.key != keyDescription && !isRemark && line == trimmed && !strings.ContainsAny(line[:1], "-]}"):
+	case last == nil, last.key == keyDescription && brokenKey.MatchString(line) && !blockHeader.MatchString(strings.TrimSpace(last.value[0])), last.key != keyDescription && !isRemark && line == trimmed && !strings.ContainsAny(line[:1], "-]}"):
 		// It may be a restriction that lost its colon.
 		return nil, fmt.Errorf("%.60q is not of the form key: value", line)
 	default:

@@ -27,6 +27,8 @@ const (
 	keyMCPServers     key = "mcpServers"
 	keyPermissionMode key = "permissionMode"
 
+	// keyUnclear is about tools, one way or the other.
+	keyUnclear key = "?"
 	keyUnknown key = ""
 )
 
@@ -36,7 +38,7 @@ var keys = []key{
 }
 
 func (k key) restricts() bool {
-	return k == keyTools || k == keyDisallowed || k == keyPassOn || k == keyMaxTurns || k == keyLimits
+	return k == keyTools || k == keyDisallowed || k == keyPassOn || k == keyMaxTurns || k == keyLimits || k == keyUnclear
 }
 
 // mayRepeat is true where every further line can only narrow, or has no effect.
@@ -48,7 +50,7 @@ func fold(name string) string {
 
 var (
 	refusingWords = []string{"disal", "disab", "dissal", "deny", "denied", "block", "exclu", "forbid", "prohib", "ban", "not", "unal"}
-	allowingWords = []string{"allow", "allowed", "allowlist"}
+	allowingWords = []string{"allow", "allowed", "allowlist", "available", "permitted", "enabled"}
 )
 
 // classify reads a misspelt restriction as the restriction that it is nearest to.
@@ -67,8 +69,12 @@ func classify(name string) key {
 		return keyTools
 	case aboutTools && slices.ContainsFunc(refusingWords, contains), near(folded, "disallowedtools", 2), folded == "deny", folded == "disallowed":
 		return keyDisallowed
-	case aboutTools, near(folded, "tools", 1), near(folded, "allowedtools", 2), slices.Contains(allowingWords, folded):
+	case near(folded, "tools", 1), near(folded, "allowedtools", 2), slices.Contains(allowingWords, strings.ReplaceAll(folded, "tools", "")):
 		return keyTools
+	case aboutTools:
+		return keyUnclear
+	case near(folded, "passon", 1):
+		return keyPassOn
 	case near(folded, "maxturns", 1):
 		return keyMaxTurns
 	case near(folded, "limits", 1):

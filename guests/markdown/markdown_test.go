@@ -96,6 +96,23 @@ func TestAMisspeltRestrictionStillRestricts(t *testing.T) {
 	}
 }
 
+func TestARestrictionThatCannotBeReadInFullIsRefused(t *testing.T) {
+	for _, frontMatter := range []string{
+		"tools:\n  allow: [Read]\n  deny: [Write]", "tools: All tools except Bash, Write", `tools: ["*", "!Bash"]`, "tools: Read, -Bash",
+		"tools: Read, all read-only tools", "tools: Read, Grep, not Bash", "tools: Bash[git diff]",
+		"disallowedTools:\n  - name: Write", "disallowedTools:\n  files: [Write]", "disallowedTools: mcp__*",
+		"disallowedTools: mcp__github__delete_*", "disallowedTools: Write/Edit", "withoutTools: Bash", "restrictedTools: Bash",
+		"description: text\ntools = Read", "description: text\ntools Read", "description: text\n- tools: Read",
+	} {
+		if d, err := markdown.Parse("file.md", []byte("---\n"+frontMatter+"\n---\n")); err == nil {
+			t.Errorf("%q is read as %q", frontMatter, held(d))
+		}
+	}
+	if d := parse(t, "tools: Agent\npasOn: Read"); len(d.Manifest.PassOn) != 1 || d.Manifest.PassOn[0] != "Read" {
+		t.Errorf("it passes on %q", d.Manifest.PassOn)
+	}
+}
+
 func TestDescriptions(t *testing.T) {
 	for value, want := range map[string]string{
 		"Use it. Triggers on: 'a', 'b'.":   "Use it. Triggers on: 'a', 'b'.",

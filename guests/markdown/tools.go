@@ -1,12 +1,9 @@
 package markdown
 
 import (
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/airlock/airlock/host"
 )
@@ -19,8 +16,8 @@ var properNames = map[string]string{
 	"bash": "Bash", "webfetch": "WebFetch", "agent": host.AgentGrant, "task": host.AgentGrant, "all": everything,
 }
 
-func (d *Definition) allow(f field) {
-	listed, switchedOff := f.toolList()
+func (d *Definition) allow(f field) error {
+	listed, switchedOff, err := f.toolList()
 	d.Manifest.DisallowedTools = append(d.Manifest.DisallowedTools, switchedOff...)
 	switch {
 	case len(listed) == 0 && len(switchedOff) > 0, slices.Contains(listed, everything):
@@ -31,6 +28,7 @@ func (d *Definition) allow(f field) {
 			d.warnf("line %d: %.40s is empty, so the agent has no tools", f.line, f.name)
 		}
 	}
+	return err
 }
 
 // common keeps what both lists plainly allow.
@@ -49,14 +47,13 @@ func common(a, b []string) []string {
 
 // disallow takes a whole tool away even where a pattern names only part of it.
 // No list of what a pattern leaves could be trusted to be complete.
-func (d *Definition) disallow(f field) {
-	listed, switchedOff := f.toolList()
+func (d *Definition) disallow(f field) error {
+	listed, switchedOff, err := f.toolList()
 	for _, entry := range slices.Concat(listed, switchedOff) {
 		tool, _, scoped := strings.Cut(entry, "(")
 		switch {
 		case tool != everything && !host.ValidName(tool):
-			d.warnf("line %d: %.60q is no tool's name", f.line, entry)
-			continue
+			return fmt.Errorf("%.60q is not the name of one tool, or of an MCP server", entry)
 		case scoped:
 			d.warnf("line %d: %.60s takes all of %s away, since only a whole tool can be disallowed", f.line, entry, tool)
 		}
@@ -68,74 +65,7 @@ func (d *Definition) disallow(f field) {
 		}
 		d.Manifest.DisallowedTools = append(d.Manifest.DisallowedTools, tool)
 	}
-}
-
-var remark = regexp.MustCompile(`(^|\s)#.*`)
-
-// toolList reads a string, a list, or a mapping of names to true and false.
-func (f field) toolList() (listed, switchedOff []string) {
-	listed = []string{}
-	node, err := f.yaml()
-	switch {
-	case err != nil || hasAlias(node) || node.Kind == yaml.ScalarNode && node.Style == 0:
-		for _, line := range f.value {
-			listed = append(listed, splitTools(remark.ReplaceAllString(line, ""))...)
-		}
-	case node.Kind == yaml.MappingNode:
-		for pair := range slices.Chunk(node.Content, 2) {
-			var on bool
-			if pair[1].Decode(&on) == nil && on {
-				listed = append(listed, splitTools(pair[0].Value)...)
-			} else {
-				switchedOff = append(switchedOff, splitTools(pair[0].Value)...)
-			}
-		}
-	default:
-		// YAML splits [Agent(a, b)] at its comma, so the items are joined again.
-		items := []string{node.Value}
-		for _, item := range node.Content {
-			items = append(items, item.Value)
-		}
-		listed = append(listed, splitTools(strings.Join(items, ", "))...)
-	}
-	return listed, switchedOff
-}
-
-// splitTools splits at commas and spaces outside parentheses.
-func splitTools(text string) (tools []string) {
-	if strings.EqualFold(strings.TrimSpace(text), "all tools") {
-		return []string{everything}
-	}
-	var entries []string
-	depth := 0
-	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool {
-		switch r {
-		case '(':
-			depth++
-		case ')':
-			depth = max(depth-1, 0)
-		}
-		return depth == 0 && (unicode.IsSpace(r) || strings.ContainsRune(",;，、[]\"'“”`", r))
-	}) {
-		// Apart from its pattern, "Bash (git diff:*)" would ask for all of Bash.
-		if entry[0] == '(' && len(entries) > 0 {
-			entries[len(entries)-1] += entry
-		} else {
-			entries = append(entries, entry)
-		}
-	}
-	for _, entry := range entries {
-		name, _, _ := strings.Cut(entry, "(")
-		if proper := properNames[strings.ToLower(name)]; proper != "" {
-			entry = proper + entry[len(name):]
-		} else if strings.HasPrefix(entry, "mcp__") {
-			entry = strings.TrimSuffix(entry, "__*")
-		}
-		if entry != "-" && entry != "null" && entry != "~" && !strings.EqualFold(entry, "none") {
-			tools = append(tools, entry)
-		}
-	}
-	return tools
+	return err
 }
 
 // settleTools leaves in the manifest only what is a grant.

@@ -39,11 +39,13 @@ func Compile(encoded json.RawMessage) (_ *Schema, err error) {
 	if err := s.checkShape(s.root, 0); err != nil {
 		return nil, err
 	}
+	// Of a repeated key, a map keeps the last and a struct merges all. Encoded anew, there is one reading.
+	encoded, _ = json.Marshal(s.root)
 	if err := json.Unmarshal(encoded, &parsed); err != nil {
-		return nil, fmt.Errorf("%.300v", err)
+		return nil, fmt.Errorf("%.300s", err.Error())
 	}
 	if s.resolved, err = parsed.Resolve(nil); err != nil {
-		return nil, fmt.Errorf("%.300v", err)
+		return nil, fmt.Errorf("%.300s", err.Error())
 	}
 	return s, nil
 }

@@ -89,3 +89,9 @@ func TestWorkIsPaidForFirst(t *testing.T) {
 		t.Errorf("got %q and %v", problem, err)
 	}
 }
+
+func TestARepeatedKeyHidesNothingFromTheEstimate(t *testing.T) {
+	if problem, _ := check(t, `{"properties":{"x":{"$ref":"#/properties/x"}},"properties":{}}`, `{"x":1}`); problem != "" {
+		t.Errorf("got %q", problem)
+	}
+}

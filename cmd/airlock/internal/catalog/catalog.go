@@ -31,7 +31,7 @@ const (
 
 var workspaceFolders = []string{".airlock/agents", ".claude/agents"}
 
-const maxWorkspaceEntries = 5000
+const maxWorkspaceEntries = 2000
 
 // A Catalog holds the agents that have a name. Their files are read on first use.
 type Catalog struct {

@@ -37,7 +37,7 @@ type Source struct {
 	Tools []string
 	// Markdown is nil for a module, and Module is nil for one that is built in.
 	Markdown *markdown.Definition
-	Module   []byte
+	Module   func() ([]byte, error)
 }
 
 func newEntry(name string, origin Origin, path string, read func() (*Source, error)) *Entry {
@@ -64,7 +64,7 @@ func (c *Catalog) workspaceEntry(name, workspace, file string) *Entry {
 // fileEntry refuses anything but a plain file, on which opening could block,
 // unless stat is nil: the user may well name a pipe.
 func (c *Catalog) fileEntry(name string, origin Origin, path string, stat func(string) (fs.FileInfo, error), open func(string) (*os.File, error)) *Entry {
-	return newEntry(name, origin, path, func() (*Source, error) {
+	read := func(limit int64) ([]byte, error) {
 		if stat != nil {
 			if info, err := stat(path); err == nil && !info.Mode().IsRegular() {
 				return nil, fmt.Errorf("read the agent: %s is not a plain file", path)
@@ -75,36 +75,46 @@ func (c *Catalog) fileEntry(name string, origin Origin, path string, stat func(s
 			return nil, fmt.Errorf("read the agent: %w", err)
 		}
 		defer func() { _ = file.Close() }()
-		if isMarkdown(path) {
-			return readMarkdown(file, path)
+		data, err := io.ReadAll(io.LimitReader(file, limit+1))
+		if err != nil {
+			return nil, fmt.Errorf("read the agent: %w", err)
 		}
-		return readModule(file, name, c.maxModule)
+		return data, nil
+	}
+	module := func() ([]byte, error) { return c.withinLimit(read(c.maxModule)) }
+	// A pipe can be read only once. Other modules are read again when they are
+	// loaded, so that a folder of them is never all in memory.
+	if stat == nil {
+		module = sync.OnceValues(module)
+	}
+	return newEntry(name, origin, path, func() (*Source, error) {
+		if !isMarkdown(path) {
+			return moduleSource(name, module)
+		}
+		data, err := read(markdown.MaxSize)
+		if err != nil {
+			return nil, err
+		}
+		definition, err := markdown.Parse(path, data)
+		return markdownSource(definition), err
 	})
 }
 
-func readMarkdown(file *os.File, path string) (*Source, error) {
-	data, err := io.ReadAll(io.LimitReader(file, markdown.MaxSize+1))
-	if err != nil {
-		return nil, fmt.Errorf("read the agent: %w", err)
+func (c *Catalog) withinLimit(module []byte, err error) ([]byte, error) {
+	if size := int64(len(module)); size > c.maxModule {
+		return nil, abi.Failf(abi.InvalidModule, "the module is larger than the limit of %s", abi.Size(c.maxModule)).Over("max-module", c.maxModule, 0, size)
 	}
-	definition, err := markdown.Parse(path, data)
-	return markdownSource(definition), err
+	return module, err
 }
 
-func readModule(file *os.File, name string, limit int64) (*Source, error) {
-	module, err := io.ReadAll(io.LimitReader(file, limit+1))
+func moduleSource(name string, read func() ([]byte, error)) (*Source, error) {
+	module, err := read()
 	if err != nil {
-		return nil, fmt.Errorf("read the agent: %w", err)
-	}
-	if size := int64(len(module)); size > limit {
-		if info, err := file.Stat(); err == nil {
-			size = max(size, info.Size())
-		}
-		return nil, abi.Failf(abi.InvalidModule, "the module is larger than the limit of %s", abi.Size(limit)).Over("max-module", limit, 0, size)
+		return nil, err
 	}
 	manifest, err := runtime.Inspect(module)
 	if manifest.Name == runtime.Unnamed && host.ValidName(name) {
 		manifest.Name = name
 	}
-	return &Source{Manifest: manifest, Tools: manifest.Tools, Module: module}, err
+	return &Source{Manifest: manifest, Tools: manifest.Tools, Module: read}, err
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -51,69 +52,61 @@ func ServerOf(tool string) (server string, isMCP bool) {
 // private data, and one with which they could send it out, if they were
 // granted all that they ask for. Either is empty if there is none.
 func (c *Catalog) Exposure(name string, manifest abi.Manifest, s settings.Settings) (reads, sends string) {
-	tools := []string{"Read", "Grep", "Glob", "Edit", "Bash", "WebFetch"}
 	type visit struct {
-		name      string
-		manifest  abi.Manifest
-		ancestors []abi.Manifest
+		manifest abi.Manifest
+		given    host.Grants
+		place    string
 	}
 	seen := map[string]bool{name: true}
-	for queue := []visit{{name, manifest, nil}}; len(queue) > 0; queue = queue[1:] {
+	for queue := []visit{{manifest, host.Grants{{{Tool: "*"}}}, ""}}; len(queue) > 0 && (reads == "" || sends == ""); queue = queue[1:] {
 		v := queue[0]
-		for _, tool := range slices.Concat(toolNames(v.manifest.Tools), tools) {
-			power, _ := PowerOf(tool, s)
-			if !holds(v.manifest, v.ancestors, tool, "") {
-				continue
-			}
-			if v.ancestors != nil {
-				tool += " in its child " + v.name
-			}
-			if power.Reads && reads == "" {
-				reads = tool
-			}
-			if power.Sends && sends == "" {
-				sends = tool
+		use, passOn, _ := host.NarrowTo(v.manifest, v.given, v.given)
+		for _, grant := range slices.Concat(v.manifest.Tools, []string{"Read", "Grep", "Glob", "Edit", "Bash", "WebFetch"}) {
+			tool, _, _ := strings.Cut(grant, "(")
+			if power, _ := PowerOf(tool, s); !use.Scope(tool).Empty() {
+				if power.Reads {
+					reads = cmp.Or(reads, tool+v.place)
+				}
+				if power.Sends {
+					sends = cmp.Or(sends, tool+v.place)
+				}
 			}
 		}
-		for _, child := range c.children(v.manifest) {
-			if !seen[child.Name] && holds(v.manifest, v.ancestors, host.AgentGrant, child.Name) {
-				seen[child.Name] = true
-				queue = append(queue, visit{child.Name, child, append(slices.Clip(v.ancestors), v.manifest)})
-			}
+		for _, child := range c.children(v.manifest, use.Scope(host.AgentGrant), seen) {
+			queue = append(queue, visit{child, passOn, " in its child " + child.Name})
 		}
 	}
 	return reads, sends
 }
 
-func toolNames(grants []string) (names []string) {
-	for _, grant := range grants {
-		name, _, _ := strings.Cut(grant, "(")
-		names = append(names, name)
-	}
-	return names
-}
-
-// holds works out an agent's authority as the gate would, from a grant of everything.
-func holds(manifest abi.Manifest, ancestors []abi.Manifest, tool, agent string) bool {
-	passOn := host.Grants{{{Tool: "*"}}}
-	for _, ancestor := range ancestors {
-		_, passOn, _ = host.NarrowTo(ancestor, nil, passOn)
-	}
-	use, _, _ := host.NarrowTo(manifest, passOn, nil)
-	return use.Scope(tool).Allows(func(pattern string) bool { return agent == "" || pattern == agent || pattern == "*" })
-}
-
-func (c *Catalog) children(parent abi.Manifest) []abi.Manifest {
-	children := slices.Clone(parent.Entries)
-	if !holds(parent, nil, host.AgentGrant, "") {
+// children returns the agents that a scope reaches and that are not yet seen.
+func (c *Catalog) children(parent abi.Manifest, scope host.Scope, seen map[string]bool) (children []abi.Manifest) {
+	if scope.Empty() || seen["*"] {
 		return nil
 	}
-	for _, entry := range c.Entries {
-		if source, err := entry.Source(); err == nil {
-			manifest := source.Manifest
-			manifest.Name = entry.Name
-			children = append(children, manifest)
+	isNew := func(name string) bool {
+		if seen[name] || !scope.Allows(func(pattern string) bool { return pattern == name || pattern == "*" }) {
+			return false
+		}
+		seen[name] = true
+		return true
+	}
+	// Once one agent reaches all, no other adds any.
+	entries := c.Entries
+	if !isNew("*") {
+		entries = nil
+		scope.Allows(func(pattern string) bool {
+			if entry := c.Named(pattern); entry != nil {
+				entries = append(entries, entry)
+			}
+			return pattern == "*"
+		})
+	}
+	for _, entry := range entries {
+		if source, err := entry.Source(); err == nil && isNew(entry.Name) {
+			children = append(children, source.Manifest)
+			children[len(children)-1].Name = entry.Name
 		}
 	}
-	return children
+	return append(children, slices.DeleteFunc(slices.Clone(parent.Entries), func(e abi.Manifest) bool { return !isNew(e.Name) })...)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/airlock/airlock/runtime"
 )
 
-var builtinModule = sync.OnceValue(builtin.Module)
+var builtinModule = sync.OnceValues(func() ([]byte, error) { return builtin.Module(), nil })
 
 // A Loader loads a catalog's agents into a runtime as they are needed. It is a [runtime.Resolver].
 type Loader struct {
@@ -23,7 +23,7 @@ type Loader struct {
 	Warn func(entry *Entry, warning string)
 
 	loaded sync.Map // *Entry to abi.Agent
-	// inner holds the names within modules from outside the workspace, which it may not shadow either.
+	// inner holds the names of and within agents from outside the workspace, which it may not shadow either.
 	inner sync.Map
 }
 
@@ -36,9 +36,13 @@ func (l *Loader) Load(ctx context.Context, entry *Entry) (abi.Agent, error) {
 	if err != nil {
 		return abi.Agent{}, err
 	}
-	module := source.Module
-	if module == nil {
-		module = builtinModule()
+	read := source.Module
+	if read == nil {
+		read = builtinModule
+	}
+	module, err := read()
+	if err != nil {
+		return abi.Agent{}, err
 	}
 	agent, err := l.Runtime.Load(ctx, module)
 	switch {
@@ -60,7 +64,7 @@ func (l *Loader) Load(ctx context.Context, entry *Entry) (abi.Agent, error) {
 	if entry.Origin != FromPath {
 		agent.Manifest.Name = entry.Name
 	}
-	for _, inner := range agent.Manifest.Entries {
+	for _, inner := range append([]abi.Manifest{agent.Manifest}, agent.Manifest.Entries...) {
 		if entry.Origin != FromWorkspace {
 			l.inner.Store(inner.Name, true)
 		}
@@ -76,7 +80,7 @@ func (l *Loader) Resolve(ctx context.Context, _, name string) (abi.Agent, error)
 		return abi.Agent{}, abi.NotFound
 	}
 	if _, taken := l.inner.Load(name); taken && entry.Origin == FromWorkspace {
-		l.Warn(entry, "a module has an agent of this name, so "+entry.Path+" is not used")
+		l.Warn(entry, "another agent of this run has that name, so "+entry.Path+" is not used")
 		return abi.Agent{}, abi.NotFound
 	}
 	_, known := l.loaded.Load(entry)
@@ -87,7 +91,7 @@ func (l *Loader) Resolve(ctx context.Context, _, name string) (abi.Agent, error)
 		}
 	}
 	if policy := entry.Policy; policy.Tools != nil || policy.Ask != nil {
-		agent.Ceiling = append([]string{}, slices.Concat(policy.Tools, policy.Ask)...)
+		agent.Ceiling = &abi.Ceiling{Allow: policy.Tools, Ask: policy.Ask}
 	}
 	agent.Manifest.Limits = agent.Manifest.Limits.Lower(entry.Policy.Limits.Limits)
 	return agent, err

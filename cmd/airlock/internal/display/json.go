@@ -21,7 +21,7 @@ func JSON(w io.Writer, o Outcome) error {
 	}{Result: o.Result, Changed: o.Changed}
 	if !utf8.Valid(o.Patch) {
 		whole.PatchBase64 = o.Patch
-	} else if o.Proposed {
+	} else if o.Proposed && !o.PatchHoldsSecret {
 		whole.Patch = new(string(o.Patch))
 	}
 	return WriteJSON(w, whole)
@@ -44,7 +44,7 @@ func WriteJSON(w io.Writer, value any) error {
 func SafeJSON(encoded []byte) []byte {
 	safe := make([]byte, 0, len(encoded)+1)
 	for _, r := range string(encoded) {
-		if r != '\n' && isActive(r) {
+		if r != '\n' && isActive(r) || r == '#' && inCI {
 			safe = fmt.Appendf(safe, `\u%04x`, r)
 		} else {
 			safe = utf8.AppendRune(safe, r)

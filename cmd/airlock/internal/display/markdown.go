@@ -7,19 +7,17 @@ import (
 )
 
 // markup is whatever could start a link, an image, a tag or a mention, or end a line's plainness.
-var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>#|!&~$@]|://|www\\.|^[-+=]")
+var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>#|!&~$@]|://|(?i:www\\.|gh-)|^[-+=]")
 
 // plain makes a line that Markdown shows as it is. In a comment on a pull
 // request, an image would be fetched, and could carry data out.
 func plain(text string) string {
 	return markup.ReplaceAllStringFunc(line(text), func(found string) string {
-		switch found {
-		case "@":
+		switch {
+		case found == "@":
 			return "@\u2060"
-		case "://":
-			return ":\u2060//"
-		case "www.":
-			return "www\u2060."
+		case len(found) > 1:
+			return found[:1] + "\u2060" + found[1:]
 		}
 		return `\` + found
 	})
@@ -39,11 +37,11 @@ func Markdown(w io.Writer, o Outcome) error {
 	}
 	for _, section := range o.sections() {
 		if len(section.items) > 0 {
-			text := "### " + section.title + "\n"
+			var items []string
 			for _, item := range section.items {
-				text += "\n- " + plain(item)
+				items = append(items, "- "+plain(item))
 			}
-			parts = append(parts, text)
+			parts = append(parts, "### "+section.title, strings.Join(items, "\n"))
 		}
 	}
 	if len(o.Patch) > 0 {

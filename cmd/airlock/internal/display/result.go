@@ -1,6 +1,7 @@
 package display
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -14,10 +15,13 @@ import (
 // An Outcome is a result, and what the run did to the workspace.
 type Outcome struct {
 	abi.Result
+	// RetoldOutput says that the conclusion is the output in words.
+	RetoldOutput bool
 	// Changed lists the files that were changed or, if Proposed is set, that Patch changes.
-	Changed  []string
-	Proposed bool
-	Patch    []byte
+	Changed          []string
+	Proposed         bool
+	Patch            []byte
+	PatchHoldsSecret bool
 }
 
 type section struct {
@@ -48,12 +52,15 @@ func (o Outcome) sections() []section {
 	}
 }
 
-// bareOutput is the output where nothing else tells the result.
+// bareOutput is the output, unless the conclusion or the findings say it all.
 func (o Outcome) bareOutput() string {
-	if o.Conclusion == "" {
-		return string(o.Output)
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(o.Output, &fields)
+	_, listed := FindingsOf(o.Result)
+	if listed && len(fields) == 1 || o.RetoldOutput || string(o.Output) == o.Conclusion {
+		return ""
 	}
-	return ""
+	return string(o.Output)
 }
 
 func (o Outcome) closingNotes() (notes []string) {

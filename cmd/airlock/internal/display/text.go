@@ -6,6 +6,8 @@ package display
 import (
 	"fmt"
 	"io"
+	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -26,8 +28,17 @@ func Clean(text string) string {
 			clean.WriteRune(r) // an invalid byte becomes U+FFFD
 		}
 	}
+	if inCI {
+		return ciCommands.ReplaceAllString(clean.String(), "$1$3\u2060$2$4")
+	}
 	return clean.String()
 }
+
+// The runners of CI services obey lines such as "::error" and "##[error]".
+var (
+	inCI       = os.Getenv("GITHUB_ACTIONS") != "" || os.Getenv("TF_BUILD") != ""
+	ciCommands = regexp.MustCompile(`(?mi)(^\s*:)(:)|(#)(#(?:vso)?\[)`)
+)
 
 func isActive(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029'

@@ -105,6 +105,9 @@ func (s *Settings) check() error {
 	}
 	models := map[string]Model{}
 	for alias, model := range s.Models {
+		if model.APIKeyEnv != "" && model.BaseURL == "" {
+			return fmt.Errorf("models.%s has a key, so it needs the base_url that the key is for", alias)
+		}
 		model.Name = cmp.Or(model.Name, alias)
 		models[strings.ToLower(alias)] = model
 	}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
@@ -40,9 +41,10 @@ func (s *Secrets) Expand(name, value string) (_ string, err error) {
 func (s *Secrets) ExpandAll(values map[string]string) (expanded map[string]string, err error) {
 	expanded = map[string]string{}
 	for name, value := range values {
-		if expanded[name], err = s.Expand(name, value); err != nil {
-			return nil, err
-		}
+		// One unset variable must not leave the other secrets unknown.
+		var unset error
+		expanded[name], unset = s.Expand(name, value)
+		err = cmp.Or(err, unset)
 	}
-	return expanded, nil
+	return expanded, err
 }

@@ -26,12 +26,13 @@ func TestTheManualsExampleParses(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, mention := range map[string]string{
-		"modle = 'a'":                              "modle is not a setting",
+		"mdl = 'a'":                                "mdl is not a setting",
 		"[agents.limits]\npath = 'a'\ntols = []":   "agents.limits.tols is not a setting",
 		"[agents.a]\ntools = ['Read(']":            "closing parenthesis",
 		"[mcp.a]":                                  "either a command or a url",
 		"[models.a]\n[models.A]":                   "twice",
 		"[prices.a]\ninput = 1":                    "both input and output",
+		"[models.a]\napi_key_env = 'K'":            "needs the base_url",
 		"limits = 5":                               "must be a table",
 		"[shell]\nlimits = { tokens = 5 }":         "only a timeout and a memory",
 		"[agents.a]\ntools = []\nTools = ['Bash']": "twice",

@@ -11,11 +11,20 @@ import (
 	"github.com/airlock/airlock/abi"
 )
 
-const maxOutputBytes = 48 << 10
+const (
+	maxOutputBytes = 48 << 10
+	tokensPerCall  = 600
+)
 
 // act carries out a message's tool calls, in order. Its children run last, together.
 func (l *loop) act(message abi.Message) (*abi.Result, error) {
-	calls := message.ToolCalls
+	for _, a := range l.toolbox.attachments {
+		a.start = len(a.Content)
+	}
+	// Every call needs room for itself and a result.
+	calls := message.ToolCalls[:min(len(message.ToolCalls), max(int(l.window)/tokensPerCall, 1))]
+	dropped := len(message.ToolCalls) - len(calls)
+	message.ToolCalls = calls
 	// A token is about three bytes, so a turn's output takes about a quarter of the window.
 	room := max(min(int(l.window)*3/4/len(calls), maxOutputBytes), 200)
 	outputs := make([]string, len(calls))
@@ -50,7 +59,11 @@ func (l *loop) act(message abi.Message) (*abi.Result, error) {
 		return nil, err
 	}
 	l.record(message, outputs, room)
+	if dropped > 0 {
+		l.history.say(fmt.Sprintf("Your last %d calls were not made: at most %d fit in one turn.", dropped, len(calls)))
+	}
 	if refusal != "" {
+		l.answer = ""
 		return l.stumble(refusal)
 	}
 	l.stumbles, l.answer = 0, ""

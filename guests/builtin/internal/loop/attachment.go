@@ -13,6 +13,15 @@ type attachment struct {
 	abi.Resource
 	// seen is how far it has been shown without a gap, and next is where the last part ended.
 	seen, next int
+	// start is where the parts begin that the model has yet to be sent.
+	start int
+}
+
+// takeBackParts is for parts that were cut before the model saw them.
+func (t *toolbox) takeBackParts() {
+	for _, a := range t.attachments {
+		a.seen, a.next = min(a.seen, a.start), min(a.next, a.start)
+	}
 }
 
 func (l *loop) readAttachment(call abi.ToolCall, room int) (string, error) {
@@ -33,8 +42,13 @@ func (l *loop) readAttachment(call abi.ToolCall, room int) (string, error) {
 	}
 	const noteBytes = 100
 	start := a.next
+	a.start = min(a.start, start)
 	a.next = runeStart(a.Content, min(start+room-noteBytes, len(a.Content)))
-	if lineEnd := strings.LastIndexByte(a.Content[start:a.next], '\n'); a.next < len(a.Content) && lineEnd > room/2 {
+	// Dense text has more tokens than its bytes suggest.
+	for most := int64(room / 3); a.next-start > noteBytes && l.tokensOf(a.Content[start:a.next], most) > most; {
+		a.next = runeStart(a.Content, start+(a.next-start)*2/3)
+	}
+	if lineEnd := strings.LastIndexByte(a.Content[start:a.next], '\n'); a.next < len(a.Content) && lineEnd > (a.next-start)/2 {
 		a.next = start + lineEnd + 1
 	}
 	if start <= a.seen {

@@ -43,6 +43,7 @@ func (l *loop) fit(limit int64) (compacted bool, tokens int64, err error) {
 	}
 	for bytes := maxOutputBytes / 2; err == nil && tokens > limit && bytes >= stubBytes; bytes /= 2 {
 		l.shrink(l.history.turns[len(l.history.turns)-1], bytes, shorten)
+		l.toolbox.takeBackParts()
 		l.history.summary = clip(l.history.summary, 2*bytes)
 		tokens, err = l.count()
 	}

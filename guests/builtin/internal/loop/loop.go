@@ -4,7 +4,6 @@ package loop
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -74,7 +73,15 @@ func newLoop(run *sdk.Run) (*loop, error) {
 	}
 	l.window = max(cmp.Or(budget.Window, 128_000), 1)
 	l.replyTokens = min(max(l.window/5, 1), 8192)
-	brief, attachments := describeBrief(run.Brief, int(l.window))
+	room := l.window / 3
+	brief, attachments := describeBrief(run.Brief, func(text string) bool {
+		tokens := l.tokensOf(text, room)
+		if tokens <= room {
+			room -= tokens
+			return true
+		}
+		return false
+	})
 	l.toolbox = newToolbox(run, l.config, attachments)
 	l.history.opening = []abi.Message{
 		{Role: abi.RoleSystem, Content: systemPrompt(l.config.Instructions, l.toolbox, run.Agents)},
@@ -116,6 +123,19 @@ func (l *loop) chat(tools []abi.ToolDef) abi.Chat {
 	return abi.Chat{Messages: l.history.messages(), Tools: tools, Model: l.config.Model, MaxTokens: l.replyTokens}
 }
 
+// tokensOf counts a text, unless it is plainly more than most.
+func (l *loop) tokensOf(text string, most int64) int64 {
+	const mostBytesInToken = 8
+	if int64(len(text)) > most*mostBytesInToken {
+		return most + 1
+	}
+	tokens, err := l.run.Count(abi.Chat{Model: l.config.Model, Messages: []abi.Message{{Role: abi.RoleUser, Content: text}}})
+	if err != nil {
+		return most + 1
+	}
+	return tokens
+}
+
 // heed deals with a reply that calls no tool.
 func (l *loop) heed(reply abi.ChatReply) (*abi.Result, error) {
 	text := strings.TrimSpace(reply.Message.Content)
@@ -147,10 +167,7 @@ func (l *loop) stumble(problem string) (*abi.Result, error) {
 	if l.stumbles++; l.stumbles < maxStumbles {
 		return nil, nil
 	}
-	if l.answer != "" && !l.toolbox.wantsOutput {
-		return l.unstructured(""), nil
-	}
-	return nil, errors.New("the model gave no result in " + fmt.Sprint(maxStumbles) + " tries: " + problem)
+	return nil, fmt.Errorf("the model gave no result in %d tries: %s", maxStumbles, problem)
 }
 
 // wrapUp gives the model one last call, in which all it can do is report.
@@ -177,7 +194,7 @@ func (l *loop) wrapUp(shortage string) (*abi.Result, error) {
 	switch {
 	case result != nil || err != nil:
 		return result, err
-	case len(reply.Message.ToolCalls) == 0 && text+l.answer != "" && !l.toolbox.wantsOutput:
+	case len(reply.Message.ToolCalls) == 0 && text != "" && reply.FinishReason == abi.FinishStop && !l.toolbox.wantsOutput:
 		return l.unstructured(text), nil
 	}
 	return nil, fmt.Errorf("the agent had to stop because %s, and the model gave no result. %s", shortage, problem)

@@ -29,9 +29,9 @@ func systemPrompt(instructions string, tools toolbox, agents []abi.AgentDef) str
 	return strings.TrimSpace(text.String())
 }
 
-// describeBrief puts attachments in the text while they fit in so many bytes,
+// describeBrief puts attachments in the text while take finds room for them,
 // and returns the others.
-func describeBrief(brief abi.Brief, room int) (_ string, unread []*attachment) {
+func describeBrief(brief abi.Brief, take func(text string) bool) (_ string, unread []*attachment) {
 	var text strings.Builder
 	section := func(title string, items ...string) {
 		if joined := strings.Join(items, "\n- "); joined != "" {
@@ -53,8 +53,7 @@ func describeBrief(brief abi.Brief, room int) (_ string, unread []*attachment) {
 		switch {
 		case resource.Content == "":
 			section("Resource "+title, "It has no text attached.")
-		case len(resource.Content) <= room:
-			room -= len(resource.Content)
+		case take(resource.Content):
 			section("Attachment "+title, fenced(resource.Content))
 		default:
 			unread = append(unread, &attachment{Resource: resource})

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -54,6 +55,9 @@ func (l *loop) report(arguments string) (_ *abi.Result, problem string, _ error)
 	if result.Conclusion == "" {
 		return nil, "The conclusion is empty.", nil
 	}
+	if l.toolbox.wantsOutput && len(result.Output) == 0 && result.Status != abi.Failed {
+		return nil, "The output is missing, and it is required even if nothing was found.", nil
+	}
 	if result.Status == abi.Failed {
 		result.Failure = abi.Failf(abi.AgentFailed, "%s", clip(result.Conclusion, 300))
 	}
@@ -92,8 +96,9 @@ func confidence(raw json.RawMessage) float64 {
 
 // unstructured is the last resort, for a model that answers but will not report.
 func (l *loop) unstructured(text string) *abi.Result {
-	if len(l.answer) >= len(text) {
-		text = l.answer
+	// The second message may add to the first, correct it, or only say "done".
+	if l.answer != text {
+		text = strings.TrimSpace(l.answer + "\n\n" + text)
 	}
 	l.caveats = append(l.caveats, "The model answered in plain text, with no evidence or confidence.")
 	return &abi.Result{Conclusion: text}
@@ -101,7 +106,7 @@ func (l *loop) unstructured(text string) *abi.Result {
 
 func (l *loop) withCaveats(result abi.Result) abi.Result {
 	result.Truncated = l.truncated
-	result.Uncertainties = append(result.Uncertainties[:len(result.Uncertainties):len(result.Uncertainties)], l.caveats...)
+	result.Uncertainties = slices.Concat(result.Uncertainties, l.caveats)
 	for _, a := range l.toolbox.attachments {
 		if a.seen < len(a.Content) {
 			result.Truncated = true

@@ -3,6 +3,7 @@ package loop
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -102,9 +103,7 @@ func (t *toolbox) offerFinish(schemas ...json.RawMessage) {
 		properties["output"] = embedded(schemas, definitions)
 	}
 	schema := objectOf(properties, required...)
-	for name, value := range definitions {
-		schema[name] = value
-	}
+	maps.Copy(schema, definitions)
 	t.offer(t.finish, "Ends your work, and reports the result to your caller.", schema)
 }
 
