@@ -38,13 +38,14 @@ type cache struct {
 func (c cache) content() string { return filepath.Join(c.dir, "cache") }
 
 // use calls run with the caller's cache, which starts again when it has passed limit.
-func (c *caches) use(ctx context.Context, call host.Call, limit abi.Size, run func(dir string) error) error {
+// A new one is made in parent, which the file tools must not reach.
+func (c *caches) use(ctx context.Context, call host.Call, parent string, limit abi.Size, run func(dir string) error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
 		return errors.New("the shell is closed")
 	}
-	own, err := c.take(ctx, fmt.Sprintf("%q %q %q", call.Tenant, call.Run, call.Grants), limit)
+	own, err := c.take(ctx, parent, fmt.Sprintf("%q %q %q", call.Tenant, call.Run, call.Grants), limit)
 	if err != nil {
 		if failed, ok := errors.AsType[*fs.PathError](err); ok {
 			err = failed.Err
@@ -54,7 +55,7 @@ func (c *caches) use(ctx context.Context, call host.Call, limit abi.Size, run fu
 	return run(own.content())
 }
 
-func (c *caches) take(ctx context.Context, owner string, limit abi.Size) (cache, error) {
+func (c *caches) take(ctx context.Context, parent, owner string, limit abi.Size) (cache, error) {
 	evict := slices.IndexFunc(c.kept, func(k cache) bool { return k.owner == owner })
 	if evict >= 0 {
 		own := c.kept[evict]
@@ -75,10 +76,7 @@ func (c *caches) take(ctx context.Context, owner string, limit abi.Size) (cache,
 		}
 		c.kept = slices.Delete(c.kept, evict, evict+1)
 	}
-	dir, err := os.MkdirTemp("", "airlock-cache-")
-	if err == nil {
-		dir, err = filepath.Abs(dir)
-	}
+	dir, err := os.MkdirTemp(parent, "cache-")
 	if err != nil {
 		return cache{}, err
 	}

@@ -18,13 +18,16 @@ const description = `Runs a bash command in a sandbox with no network, and retur
 Each call starts afresh in ` + sandbox.WorkDir + `, which holds the workspace files that you may read. Give other tools paths relative to it.
 Changes to files are kept only where you may write, and the reply lists them. Variables, /tmp and processes do not outlast the call.
 If only some commands are granted, join plain commands with ; && || or |, and use no $(…), assignments, loops, here-documents or redirections to files.
-A command is stopped after %s. Of long output you get the start and the end.`
+A command is stopped after %s, and then none of its changes are kept. Of long output you get the start and the end.`
 
 const parameters = `{"type":"object","properties":{` +
 	`"command":{"type":"string","description":"The command to run."},` +
 	`"timeout":{"type":"number","description":"Stop it sooner, after this many milliseconds."},` +
 	`"description":{"type":"string","description":"What the command does, in a few words."}},` +
 	`"required":["command"],"additionalProperties":false}`
+
+// errStopped makes the workspace discard what a command had written so far.
+var errStopped = errors.New("a limit stopped the command")
 
 type arguments struct {
 	Command     string  `json:"command"`
@@ -80,23 +83,35 @@ func (t *Tool) run(ctx context.Context, call host.Call, job sandbox.Job, meter *
 	job.Output = r.output
 	job.Tick = func() error { return meter.advance(r.output.total.Load()) }
 
-	var ran bool
+	var ran, outOfFuel bool
+	call.Meter = func(units int64) error {
+		err := meter.add(units)
+		outOfFuel = outOfFuel || err != nil
+		return err
+	}
 	outcome, err := t.workspace.Stage(ctx, call, func(view workspace.View) error {
-		job.Dir, r.noHistory = view.Dir, view.NoHistory
+		job.Dir, r.noHistory, r.hidden = view.Dir, view.NoHistory, view.Protected
 		for _, mount := range view.ReadOnly {
 			job.ReadOnly = append(job.ReadOnly, sandbox.Bind(mount))
 		}
-		return t.caches.use(ctx, call, job.Limits.Disk, func(cache string) (err error) {
+		return t.caches.use(ctx, call, view.Spare, job.Limits.Disk, func(cache string) (err error) {
 			job.Cache, meter.since = cache, time.Now()
 			if r.exit, err = t.sandbox.Run(ctx, job); err != nil {
 				return err
 			}
-			err = job.Tick()
-			ran = err == nil
-			return err
+			if err = job.Tick(); err != nil {
+				return err
+			}
+			if ran = true; r.stopped() {
+				return errStopped
+			}
+			return nil
 		})
 	})
-	if err != nil && !ran {
+	if errors.Is(err, errStopped) {
+		return r.reply(), nil
+	}
+	if err != nil && (!ran || outOfFuel || ctx.Err() != nil) {
 		return host.Output{}, err
 	}
 	// Only taking over the changes can have failed, and the output is still of use.

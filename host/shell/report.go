@@ -28,7 +28,11 @@ type report struct {
 	outcome   workspace.Outcome
 	stageErr  error
 	noHistory string
+	hidden    []workspace.Hidden
 }
+
+// stopped reports whether a limit cut the command short.
+func (r *report) stopped() bool { return r.exit.Overrun != nil || r.exit.Code == fileTooLargeCode }
 
 func (r *report) reply() host.Output {
 	text, truncated := r.output.text()
@@ -43,23 +47,26 @@ func (r *report) reply() host.Output {
 		data.Stopped = r.exit.Overrun.Limit
 	}
 	encoded, _ := json.Marshal(data) // a number and a string cannot fail
-	text += validText("[" + strings.Join(r.notes(), "]\n[") + "]")
+	text += validText("[" + strings.Join(r.notes(text), "]\n[") + "]")
 	return host.Output{
 		ToolReply: abi.ToolReply{Text: text, Data: encoded, Truncated: truncated},
 		Denials:   r.denials(),
 	}
 }
 
-func (r *report) notes() []string {
+func (r *report) notes(output string) []string {
 	notes := []string{fmt.Sprintf("exit code %d", r.exit.Code)}
 	switch {
 	case r.exit.Overrun != nil:
-		notes = append(notes, fmt.Sprintf("stopped: %s, so its work may be half done", r.exit.Overrun))
+		notes = append(notes, fmt.Sprintf("stopped: %s, so all its changes to files were discarded", r.exit.Overrun))
 	case r.exit.Code == fileTooLargeCode:
-		notes = append(notes, fmt.Sprintf("a file can hold at most %s", r.limits.FileSize))
+		notes = append(notes, fmt.Sprintf("a file can hold at most %s, so all the command's changes to files were discarded", r.limits.FileSize))
 	}
 	if r.noHistory != "" && strings.Contains(r.script, "git") {
 		notes = append(notes, "git has no history here: "+r.noHistory)
+	}
+	if r.exit.Code != 0 && !r.stopped() && len(r.hidden) > 0 {
+		notes = append(notes, "hidden from the command as protected: "+list(mentionedFirst(r.hidden, r.script+output), "; ", showHidden))
 	}
 	if kept := r.outcome.Applied; len(kept) > 0 {
 		notes = append(notes, "changes kept: "+list(kept, ", ", showPath))
@@ -101,6 +108,24 @@ func list[T any](items []T, separator string, show func(T) string) string {
 		shown = append(shown, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(shown, separator)
+}
+
+// mentionedFirst puts the likely causes of a failure where a short list shows them.
+func mentionedFirst(hidden []workspace.Hidden, text string) []workspace.Hidden {
+	const mostSought = 1000
+	var mentioned, others []workspace.Hidden
+	for i, h := range hidden {
+		if i < mostSought && strings.Contains(text, h.Path[strings.LastIndexByte(h.Path, '/')+1:]) {
+			mentioned = append(mentioned, h)
+		} else {
+			others = append(others, h)
+		}
+	}
+	return append(mentioned, others...)
+}
+
+func showHidden(h workspace.Hidden) string {
+	return fmt.Sprintf("%s (needs %s)", showPath(h.Path), showPath(h.Grant))
 }
 
 func showDiscard(d workspace.Discard) string {

@@ -22,8 +22,8 @@ type Options struct {
 	// Mounts lists host folders, such as toolchains and module caches, that
 	// commands can read at their own paths. No grant is needed to read them.
 	Mounts []string
-	// Exclude lists host folders that stay hidden wherever they lie. One that is
-	// missing from a mount is created, so that it can be covered.
+	// Exclude lists host folders and files that stay hidden wherever they lie.
+	// They need not exist yet.
 	Exclude []string
 	// Path lists folders to search for programs first. The folders of the host's
 	// PATH follow, where they are visible.

@@ -137,7 +137,7 @@ func TestOnlyEqualsShareACache(t *testing.T) {
 		f.call.Run = run
 		f.succeeds(`test ! -e $XDG_CACHE_HOME/locked`)
 	}
-	pattern := filepath.Join(temp, "airlock-cache-*")
+	pattern := filepath.Join(temp, "airlock-stage-*", "spare", "cache-*")
 	if kept, _ := filepath.Glob(pattern); len(kept) != 4 {
 		t.Errorf("%d caches are kept, want 4", len(kept))
 	}

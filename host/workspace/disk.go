@@ -74,6 +74,7 @@ func replace(folder *os.Root, name string, old fs.FileInfo, file *version) (fs.F
 	} else if isExecutable(file.mode) {
 		mode = 0o777
 	}
+	mode = asPrivateAs(file.mode, mode)
 	temporary := ".airlock-" + rand.Text() + ".tmp"
 	handle, err := folder.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
@@ -92,6 +93,16 @@ func replace(folder *os.Root, name string, old fs.FileInfo, file *version) (fs.F
 	// The write has happened. Without a stamp, the file only stops being evidence.
 	left, _ := folder.Lstat(name)
 	return left, nil
+}
+
+// asPrivateAs closes mode to the group, and to others, if they may not read model.
+func asPrivateAs(model, mode fs.FileMode) fs.FileMode {
+	for _, class := range []fs.FileMode{0o070, 0o007} {
+		if model&class&0o444 == 0 {
+			mode &^= class
+		}
+	}
+	return mode
 }
 
 func fill(handle *os.File, old fs.FileInfo, file *version) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/airlock/airlock/abi"
 )
 
-// An exclusion is a host folder that no grant reaches. It is known by identity,
+// An exclusion is a host folder or file that no grant reaches. It is known by identity,
 // which holds under any name, and by spelling, which holds before it exists.
 type exclusion struct {
 	native string
@@ -36,7 +36,7 @@ func newExclusions(root string, dirs []string) ([]exclusion, error) {
 	}
 	identities, err := identify(exclusions)
 	if err != nil {
-		return nil, fmt.Errorf("an excluded folder cannot be checked: %w", err)
+		return nil, fmt.Errorf("an excluded path cannot be checked: %w", err)
 	}
 	for dir, below := root, ""; dir != below; dir, below = filepath.Dir(dir), dir {
 		if info, err := os.Stat(dir); err == nil && isAmong(identities, info) {
@@ -71,7 +71,7 @@ func identify(exclusions []exclusion) ([]fs.FileInfo, error) {
 
 func (r *request) findExcluded() (err error) {
 	if r.excluded, err = identify(r.exclusions); err != nil {
-		return abi.Errorf(abi.ToolFailed, "an excluded folder cannot be checked: %s", cause(err))
+		return abi.Errorf(abi.ToolFailed, "an excluded path cannot be checked: %s", cause(err))
 	}
 	// The system's temporary folder may be in the workspace.
 	if staged := r.stage.identity.Load(); staged != nil {

@@ -13,7 +13,7 @@ const gitFolder = ".git"
 // without being asked for. The lists are repeated in docs/tools.md.
 var (
 	guardedNames = []string{
-		gitFolder, ".gitconfig", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml",
+		gitFolder, ".gitconfig", ".gitattributes", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml",
 		".airlock", ".claude", ".claude.json", ".mcp.json", ".codex", ".cursor", ".cursorrules", ".gemini",
 		"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md",
 		".vscode", ".idea", ".devcontainer",
@@ -94,6 +94,10 @@ func guards(plain path) (marks []mark) {
 			}
 		}
 	}
+	// A file of this name can turn its folder into a repository, whose settings git obeys.
+	if len(plain) > 0 && plain[len(plain)-1] == headFile {
+		marks = append(marks, mark{headFile, headFile})
+	}
 	return marks
 }
 
@@ -105,14 +109,14 @@ func (r *request) checkGuard(name path) error {
 	for i := range marks {
 		marks[i].name = given[marks[i].name]
 	}
-	marks = append(marks, protection(name)...)
-	for _, alias := range r.guardedAliases() {
-		if name.liesIn(alias) {
-			last := name[len(alias)-1]
-			guarded = append(guarded, mark{last, foldCase(last)})
-			marks = append(marks, guarded[len(guarded)-1])
+	marks = append(marks, r.secretMarks(name)...)
+	acting := r.repositoryMarks(name)
+	for _, a := range slices.Concat(r.guardedAliases(), r.linkedAliases()) {
+		if !a.secret && name.liesIn(a.target) && !inGuardedName(a.target) {
+			acting = append(acting, alias{target: name[:len(a.target)]}.mark())
 		}
 	}
+	guarded, marks = append(guarded, acting...), append(marks, acting...)
 	switch {
 	case len(marks) == 0 || r.spelledOut(matches, name, marks):
 		return nil
@@ -123,13 +127,14 @@ func (r *request) checkGuard(name path) error {
 }
 
 // guardedAliases returns where the workspace's own guarded paths lead, if they are links.
-func (r *request) guardedAliases() []path {
+// Unlike linkedAliases, it looks anew for each call.
+func (r *request) guardedAliases() []alias {
 	if r.aliases == nil {
-		r.aliases = []path{}
+		r.aliases = []alias{}
 		for _, name := range slices.Concat(guardedNames, oftenLinked) {
 			found, _ := r.resolve(splitPath(name))
-			if found.close(); found.links > 0 && len(found.real) > 0 && !inGuardedName(found.real) {
-				r.aliases = append(r.aliases, found.real)
+			if found.close(); found.links > 0 && len(found.real) > 0 {
+				r.aliases = append(r.aliases, alias{target: found.real})
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 
 // Patch returns the proposed changes in the form that git apply takes, and no
 // bytes if there are none. It needs [Options.Propose], and works after Close.
+// It waits for a command in [Workspace.Stage].
 //
 // If the workspace is a folder in a repository, paths start at the repository's
 // top, as git would otherwise skip them. The patch is for the operator: it
@@ -32,14 +32,13 @@ func (w *Workspace) Patch() ([]byte, error) {
 			prefix = filepath.ToSlash(inside) + "/"
 		}
 	}
-	err := w.locked(context.Background(), reading, func() error {
+	w.atRest(func() {
 		for _, name := range w.changedPaths() {
 			proposed := w.proposals.at(splitPath(name))
 			p.addFile(prefix+name, proposed.base, proposed.file())
 		}
-		return nil
 	})
-	return p.Bytes(), err
+	return p.Bytes(), nil
 }
 
 // settingsAt returns nil, which means git's defaults, if it finds no config.
@@ -83,7 +82,8 @@ func (p *patch) addFile(name string, before, after *version) {
 		return
 	}
 	fmt.Fprintf(&p.Buffer, "index %s%s\n", ids, sharedMode)
-	if bytes.IndexByte(before.content, 0) >= 0 || bytes.IndexByte(after.content, 0) >= 0 {
+	// Git applies hunks that hold NUL, and nobody can read a binary patch.
+	if (hasNUL(before.content) || hasNUL(after.content)) && !readsAsText(before.content) && !readsAsText(after.content) {
 		p.WriteString("GIT binary patch\n")
 		p.addLiteral(after.content)
 		p.addLiteral(before.content)

@@ -103,7 +103,7 @@ func TestRandomPatchesApply(t *testing.T) {
 		name, variety := strconv.Itoa(i), []int{2, 20, 1e6}[i%3]
 		before[name] = mutate(strings.Repeat("x\n", random.IntN([]int{4, 40, 600}[i/3%3])), variety, 2)
 		if after[name] = mutate(before[name], variety, 2+random.IntN(30)); i%10 == 0 {
-			after[name] += "\x00"
+			before[name], after[name] = "\x00"+before[name], after[name]+"\x00"
 		}
 	}
 	f := newFixture(t, before)

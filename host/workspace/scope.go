@@ -46,11 +46,24 @@ func (r *request) outsideGrant(name path) error {
 // checkProtection refuses a path that holds secrets, unless the operator spelled it out.
 func (r *request) checkProtection(related relation, names ...path) error {
 	for _, name := range names {
-		if marks := protection(name); marks != nil && !r.spelledOut(related, name, marks) {
+		if marks := r.secretMarks(name); marks != nil && !r.spelledOut(related, name, marks) {
 			return r.protected(name)
 		}
 	}
 	return nil
+}
+
+// secretMarks is protection, with what only the disk can tell.
+func (r *request) secretMarks(name path) []mark {
+	if marks := protection(name); marks != nil {
+		return marks
+	}
+	for _, a := range r.linkedAliases() {
+		if a.secret && name.liesIn(a.target) {
+			return []mark{alias{target: name[:len(a.target)]}.mark()}
+		}
+	}
+	return r.repositorySecrets(name)
 }
 
 // mayHaveKey judges a file that holds a private key and has passed checkProtection.

@@ -24,7 +24,15 @@ type View struct {
 	ReadOnly []Mount
 	// NoHistory says why git will not work in the view, if the workspace is a repository.
 	NoHistory string
+	// Protected lists, by path, what the caller's grant covers but does not spell out.
+	Protected []Hidden
+	// Spare is a host folder for the caller's own use, such as a cache. No tool
+	// reaches it, and it lasts until [Workspace.Close].
+	Spare string
 }
+
+// A Hidden is a path that is left out of a view, and the grant that would show it.
+type Hidden struct{ Path, Grant string }
 
 // A Mount binds the host folder Host read-only at Path, which is relative to [View.Dir].
 type Mount struct{ Host, Path string }
@@ -65,12 +73,15 @@ const (
 	viewFolder    = "view"
 	historyFolder = "git"
 	trashFolder   = "trash"
+	spareFolder   = "spare"
 )
 
 // Stage calls run with a copy of what call.Grants may Read, and then takes over
-// the changes that its grants of Write and Edit cover, even if run fails. It
-// returns run's error beside the outcome. Commands take turns, and no process
-// may be left in the view when run returns.
+// the changes that its grants of Write and Edit cover. Commands take turns, and
+// no process may be left in the view when run returns.
+//
+// If run fails, or ctx or the meter stops the call before the changes have been
+// judged, they may be half made. All are then discarded, and that error is returned.
 //
 // New files that may not leave the view, such as build output, stay in it for
 // later commands that have the same grants for files.
@@ -98,21 +109,22 @@ func (w *Workspace) Stage(ctx context.Context, call host.Call, run func(View) er
 		return Outcome{}, err
 	}
 
-	runErr := run(shown)
-
-	// Stopping now would leave half of a change. The limits bound the work.
-	ctx, call.Meter = context.WithoutCancel(ctx), nil
-	err = w.locked(ctx, writing, func() (err error) {
-		outcome, err = v.collect(w.newRequest(ctx, "Read", call))
-		return err
-	})
+	if err = run(shown); err == nil {
+		err = w.locked(ctx, writing, func() (err error) {
+			judge := w.newRequest(ctx, "Read", call)
+			if outcome, err = v.collect(judge); err != nil && !judge.meter.alive() {
+				return judge.meter.err
+			}
+			return stageError(err)
+		})
+	}
 	if err != nil {
 		// The view may be huge. If this fails, the next command or Close says so.
 		_ = s.clear()
-		return outcome, errors.Join(stageError(err), runErr)
+		return outcome, err
 	}
 	s.view = v
-	return outcome, runErr
+	return outcome, nil
 }
 
 func stageError(err error) error {
@@ -156,6 +168,9 @@ func (s *stage) open() error {
 		err = os.Mkdir(filepath.Join(dir, trashFolder), 0o700)
 	}
 	if err == nil {
+		err = os.Mkdir(filepath.Join(dir, spareFolder), 0o700)
+	}
+	if err == nil {
 		s.root, err = os.OpenRoot(dir)
 	}
 	if err != nil {
@@ -179,7 +194,7 @@ func (s *stage) close() error {
 	if s.root == nil {
 		return nil
 	}
-	err := errors.Join(s.clear(), s.root.Close(), os.RemoveAll(s.dir))
+	err := errors.Join(s.trash(spareFolder), s.clear(), s.root.Close(), os.RemoveAll(s.dir))
 	if s.root = nil; err != nil {
 		return fmt.Errorf("the staged view %s cannot be removed: %w", s.dir, err)
 	}

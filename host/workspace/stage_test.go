@@ -3,7 +3,6 @@
 package workspace
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -96,12 +95,13 @@ func TestOnlyGrantedChangesLeaveTheView(t *testing.T) {
 		f.runs(`for f in src/a docs/c e src/new docs/new src/.env src/.mcp.json; do printf 2 > $f; done; rm src/b docs/d
 			mkdir -p src/hidden src/door src/.git build/deep; printf 2 | tee src/hidden/f src/door/f src/.git/x build/deep/x build/y
 			ln -s a src/link; mkfifo src/pipe`,
-			[]string{"docs/c", "src/a", "src/b", "src/new"},
+			[]string{"docs/c", "src/a", "src/new"},
 			files{
 				"e": "undone", "docs/new": "later commands", "docs/d": "not removed", "src/.env": "protected", "src/.mcp.json": "guarded",
 				"src/hidden/f": "not shown", "src/door/f": "not shown", "src/.git": "part of .git", "build": "later commands",
-				"src/link": "a link", "src/pipe": "named pipe",
+				"src/b": "possibly the source", "src/link": "a link", "src/pipe": "named pipe",
 			})
+		f.runs("rm src/b", []string{"src/b"}, nil)
 		f.changed("docs/c", "src/a", "src/b", "src/new")
 		f.runs(`test "$(cat e docs/d src/a build/y)" = 1122; test ! -e src/pipe; test ! -e src/b`, nil, nil)
 		f.grant("Read", "Read(src/.env)")
@@ -133,19 +133,6 @@ func TestChangesMadeMeanwhileSurvive(t *testing.T) {
 		t.Errorf("got %q", outcome)
 	}
 	f.views(files{"a": "3", "b": "3", "c": "3", "new": "3"})
-}
-
-func TestAFailedCommandStillCounts(t *testing.T) {
-	f := newFixture(t, nil)
-	ctx, cancel := context.WithCancel(t.Context())
-	outcome, err := f.workspace.Stage(ctx, host.Call{Grants: f.grants}, func(v View) error {
-		f.script(v, "printf 1 > a")
-		cancel()
-		return ctx.Err()
-	})
-	if !errors.Is(err, context.Canceled) || !slices.Equal(outcome.Applied, []string{"a"}) {
-		t.Errorf("got %q and %v", outcome, err)
-	}
 }
 
 func TestHostileViewsAreReadBackAndRemoved(t *testing.T) {

@@ -31,7 +31,7 @@ type request struct {
 	// excluded holds the identities of the excluded folders that exist now.
 	excluded []fs.FileInfo
 	// aliases is nil until a write needs it.
-	aliases []path
+	aliases []alias
 }
 
 func (w *Workspace) newRequest(ctx context.Context, tool string, call host.Call) *request {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -58,7 +59,8 @@ func (v *view) show(r *request) (View, error) {
 			return View{}, err
 		}
 	}
-	shown := View{Dir: filepath.Join(v.dir, viewFolder)}
+	shown := View{Dir: filepath.Join(v.dir, viewFolder), Spare: filepath.Join(v.dir, spareFolder), Protected: p.withheld}
+	slices.SortFunc(shown.Protected, func(a, b Hidden) int { return strings.Compare(a.Path, b.Path) })
 	if err := v.showHistory(p, &shown); err != nil {
 		return View{}, err
 	}

@@ -1,147 +1,143 @@
 package workspace
 
 import (
-	"crypto/sha256"
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
+
+	"github.com/airlock/airlock/abi"
 )
 
-// locateExactly is locate for a path of the view, where links have been followed already.
-func (r *request) locateExactly(name path) (*target, error) {
-	if inGitFolder(name) {
-		return nil, errInGit
-	}
-	t, err := r.locate(name)
-	if errors.Is(err, errLinkLeaves) || errors.Is(err, errLinkStrays) || errors.Is(err, errBelowFile) {
-		return nil, errTaken
-	} else if err != nil {
-		return nil, err
-	}
-	if t.links > 0 || !slices.Equal(t.named, t.real) {
-		t.close()
-		return nil, errTaken
-	}
-	return t, nil
+var (
+	errMayBeSource = &refusal{code: abi.Denied, kind: "possibly the source of a file that was discarded"}
+	errStillThere  = &refusal{code: abi.Denied, kind: "in the place of something that was not removed"}
+)
+
+// A step is one change that has been allowed, and is yet to be made.
+type step struct {
+	// change is nil for the removal of a folder.
+	*change
+	name path
+	// old is what the command was given, or nil for a new file.
+	old *staged
+	// found is what the workspace had when the step was judged.
+	found stamp
+	// left and next are a write's file in the view, and its record there.
+	left leftover
+	next staged
+	// obstacle is the path that must be removed before this write, or nil.
+	obstacle path
+	withheld bool
 }
 
-// loadAsShown returns the target's file, if it is still what the command was given.
-func (t *target) loadAsShown(old *staged) (*version, error) {
-	before, err := t.load()
-	if err == nil && (before == nil || sha256.Sum256(before.content) != old.digest || isExecutable(before.mode) != isExecutable(old.source.mode)) {
-		return nil, errOvertaken
+// commit makes the allowed changes. It matches no pattern and compares no
+// content, so it is short, and nothing stops it halfway.
+func (c *collection) commit() error {
+	c.writer.meter = meter{ctx: context.WithoutCancel(c.writer.meter.ctx)}
+	err := c.withholdOverwrites()
+	obstacles := map[string]bool{}
+	for _, s := range c.writes {
+		if s.obstacle != nil {
+			obstacles[s.obstacle.String()] = true
+		} else if !s.withheld {
+			err = errors.Join(err, c.write(s))
+		}
 	}
-	return before, err
+	inTheWay := func(s *step) bool {
+		for depth := range s.name {
+			if obstacles[s.name[:depth+1].String()] {
+				return true
+			}
+		}
+		return false
+	}
+	c.remove(inTheWay)
+	for _, s := range c.writes {
+		if s.obstacle != nil {
+			err = errors.Join(err, c.write(s))
+		}
+	}
+	c.remove(func(s *step) bool { return !inTheWay(s) })
+	return err
 }
 
-func (c *collection) remove(old *staged) error {
-	if old.link != "" {
-		return errIsLink
+// withholdOverwrites keeps a file that was moved to a refused name and then
+// replaced, as by "mv a a.bak; mv b a".
+func (c *collection) withholdOverwrites() (err error) {
+	moved := func(s stamp) stamp { return stamp{id: s.id, size: s.size, modified: s.modified} }
+	overwrites := map[stamp]*step{}
+	for _, s := range c.writes {
+		if s.old != nil {
+			overwrites[moved(s.old.copy)] = s
+		}
 	}
-	t, err := c.writer.locateExactly(old.name)
-	if err != nil {
-		return err
-	}
-	defer t.close()
-	switch {
-	case t.absent:
-		return nil
-	case t.info.IsDir() != old.source.mode.IsDir():
-		return errOvertaken
-	case t.info.IsDir():
-		return t.removeFolder()
-	}
-	before, err := t.loadAsShown(old)
-	if err == nil {
-		err = t.commit(before, nil)
-	}
-	if err == nil {
-		c.outcome.Applied = append(c.outcome.Applied, old.name.String())
+	// Each one that is withheld joins the list.
+	for i := 0; i < len(c.refused); i++ {
+		if s := overwrites[moved(c.refused[i])]; s != nil && !s.withheld {
+			s.withheld = true
+			err = errors.Join(err, c.throwAway(s.old, s.left, errMayBeSource))
+		}
 	}
 	return err
 }
 
-func (c *collection) change(old *staged, left leftover) error {
-	if !c.size.take(max(0, left.size-old.copy.size)) {
-		return errViewFull
-	}
-	content, err := c.readBack(c.writer, left)
-	if err != nil {
-		return err
-	}
-	if sha256.Sum256(content) == old.digest && isExecutable(left.mode) == isExecutable(old.copy.mode) {
-		if left.mode != old.copy.mode {
-			return errOnlyMode
+// remove withholds every removal once a file has been refused. Any of them
+// could be its source, since a command can edit or pack what it moves.
+func (c *collection) remove(due func(*step) bool) {
+	for _, s := range c.removals {
+		if !due(s) {
+			continue
 		}
-		old.copy = left.stamp
-		return nil
-	}
-	t, err := c.editor.locateExactly(left.name)
-	if err != nil {
-		var writeErr error
-		if t, writeErr = c.writer.locateExactly(left.name); writeErr != nil {
-			// The grant that the caller has is the one to explain.
-			if !c.editor.granted(matches, left.name) && c.writer.granted(matches, left.name) {
-				return writeErr
-			}
-			return err
+		if len(c.refused) > 0 {
+			c.discard(s.name, errMayBeSource, notRemoved+", but a command that only removes it will do so")
+		} else if err := c.perform(s); err != nil {
+			c.discard(s.name, err, notRemoved)
+		} else {
+			delete(c.going, s.name.String())
 		}
 	}
-	defer t.close()
-	before, err := t.loadAsShown(old)
-	if err != nil {
-		return err
-	}
-	return c.apply(t, before, &version{content, withExecutable(before.mode, isExecutable(left.mode))}, left)
 }
 
-func (c *collection) create(left leftover) error {
-	t, err := c.writer.locateExactly(left.name)
-	if err != nil {
-		return err
+// write commits a file, and makes the command's own the view's copy of it.
+func (c *collection) write(s *step) error {
+	if s.obstacle != nil && c.going[s.obstacle.String()] {
+		return c.throwAway(s.old, s.left, errStillThere)
 	}
-	defer t.close()
-	if !t.absent {
-		return errTaken
+	if err := c.perform(s); err != nil {
+		return c.throwAway(s.old, s.left, err)
 	}
-	content, err := c.readBack(c.writer, left)
-	if err != nil {
-		return err
-	}
-	return c.apply(t, nil, &version{content, withExecutable(newFileMode, isExecutable(left.mode))}, left)
-}
-
-// withExecutable lets those who may read a file run it, or lets nobody.
-func withExecutable(mode fs.FileMode, executable bool) fs.FileMode {
-	switch {
-	case executable == isExecutable(mode):
-		return mode
-	case executable:
-		return mode | 0o100 | mode&0o044>>2
-	}
-	return mode &^ 0o111
-}
-
-// apply commits a file, and makes the command's own the view's copy of it.
-func (c *collection) apply(t *target, before, after *version, left leftover) error {
-	if err := t.commit(before, after); err != nil {
-		return err
-	}
-	name := left.name.String()
-	c.outcome.Applied = append(c.outcome.Applied, name)
-	changed := t.revisions[name]
-	c.copies[name] = &staged{
-		planned:  planned{name: left.name, source: changed.left},
-		revision: changed,
-		copy:     left.stamp,
-		digest:   sha256.Sum256(after.content),
-		isKey:    startsWithKey(after.content),
-		undone:   left.mode != viewMode(changed.left.mode),
-	}
+	// The copy lets go of the step, which holds the content.
+	next := s.next
+	next.planned = planned{name: s.name, source: s.revision.left}
+	next.revision, next.copy, next.undone = s.revision, s.left.stamp, s.left.mode != viewMode(s.revision.left.mode)
+	c.copies[s.name.String()] = &next
 	// The folders on its way are the workspace's now.
-	for folder := left.name.parent(); len(folder) > 0 && c.copies[folder.String()] == nil; folder = folder.parent() {
+	for folder := s.name.parent(); len(folder) > 0 && c.copies[folder.String()] == nil; folder = folder.parent() {
 		c.copies[folder.String()] = &staged{planned: planned{name: folder, source: stamp{mode: fs.ModeDir}}}
 		delete(c.scratch, folder.String())
 	}
+	return nil
+}
+
+// perform makes a step's change, if its path still leads to what was judged.
+func (c *collection) perform(s *step) error {
+	found, err := c.writer.resolve(s.name)
+	t := &target{found}
+	defer t.close()
+	switch {
+	case err != nil && !t.absent:
+		return err
+	case t.links > 0 || !slices.Equal(t.real, s.name) || t.absent != (s.old == nil):
+		return errOvertaken
+	case s.change == nil && t.info.IsDir():
+		return t.removeFolder()
+	case s.change == nil, !t.absent && stampOf(t.info) != s.found:
+		return errOvertaken
+	}
+	if err := t.perform(s.change); err != nil {
+		return err
+	}
+	c.outcome.Applied = append(c.outcome.Applied, s.name.String())
 	return nil
 }

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +17,8 @@ type plan struct {
 	size   quota
 	// hidden holds the paths that exist, but are left out with all below them.
 	hidden map[string]bool
+	// withheld holds those of them that a grant would show by spelling them out.
+	withheld []Hidden
 }
 
 type planned struct {
@@ -60,8 +63,13 @@ func (p *plan) hide(name path, err error) error {
 		return p.meter.err
 	}
 	if err != nil {
-		if refused := p.refusalOf(err); refused.code == abi.ToolFailed || refused == errFolderTooLarge || len(name) == 0 {
+		refused := p.refusalOf(err)
+		if refused.code == abi.ToolFailed || refused == errFolderTooLarge || len(name) == 0 {
 			return p.refuse(name, err)
+		}
+		// A folder that the grant only passes through is not the caller's to know of.
+		if refused.grant != "" && p.granted(matches, name) {
+			p.withheld = append(p.withheld, Hidden{name.String(), refused.grant})
 		}
 	}
 	p.hidden[name.String()] = true
@@ -113,6 +121,9 @@ func (p *plan) addFolder(n *node) error {
 func (p *plan) addLink(n *node) error {
 	end, err := p.resolve(n.real)
 	defer end.close()
+	if errors.Is(err, errLinkLeaves) {
+		return p.addOutwardLink(n)
+	}
 	related := relation(matches)
 	if err == nil && end.info.IsDir() {
 		related = reaches
@@ -127,6 +138,20 @@ func (p *plan) addLink(n *node) error {
 	}
 	if err != nil {
 		return p.hide(n.real, err)
+	}
+	return p.add(planned{name: n.real, source: stamp{mode: fs.ModeSymlink}, link: link})
+}
+
+// addOutwardLink keeps a link such as .venv/bin/python, which means something
+// in a sandbox too. The host never follows it.
+func (p *plan) addOutwardLink(n *node) error {
+	link, err := n.parent.Readlink(n.base())
+	if err != nil {
+		return p.hide(n.real, err)
+	}
+	// What lies around the view is not what lies around the workspace.
+	if !filepath.IsAbs(link) && !filepath.IsLocal(filepath.Join(n.real.parent().String(), link)) {
+		return p.hide(n.real, errLinkLeaves)
 	}
 	return p.add(planned{name: n.real, source: stamp{mode: fs.ModeSymlink}, link: link})
 }

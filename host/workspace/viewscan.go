@@ -17,6 +17,7 @@ type scan struct {
 	// found has each folder before its contents.
 	found []leftover
 	room  int
+	meter *meter
 }
 
 type leftover struct {
@@ -28,8 +29,8 @@ type leftover struct {
 	empty bool
 }
 
-func (v *view) scan() ([]leftover, error) {
-	s := &scan{view: v, room: int(v.limit / entryBytes)}
+func (v *view) scan(m *meter) ([]leftover, error) {
+	s := &scan{view: v, meter: m, room: int(v.limit / entryBytes)}
 	info, err := v.root.Lstat(viewFolder)
 	if err != nil {
 		return nil, err
@@ -67,6 +68,9 @@ func (s *scan) enter(n *node, at path) (empty bool, err error) {
 }
 
 func (s *scan) visit(parent *os.Root, name path) (err error) {
+	if !s.meter.add(entryCost) {
+		return s.meter.err
+	}
 	n := &node{location: location{real: name}, parent: parent}
 	if n.info, err = parent.Lstat(n.base()); err != nil {
 		return err

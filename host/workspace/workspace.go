@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -33,9 +34,12 @@ const (
 
 // Options adjust a workspace. The zero value is ready to use.
 type Options struct {
-	// Exclude lists host folders that no grant can reach, even inside the
-	// workspace. They need not exist yet.
+	// Exclude lists host folders and files that no grant can reach, even inside
+	// the workspace. They need not exist yet.
 	Exclude []string
+	// Secrets lists values that no change may add to a file, or replace there by
+	// the "[redacted]" that an agent is shown for them.
+	Secrets []string
 	// PageSize is about how much text one reply holds. The default is 32 KiB.
 	PageSize abi.Size
 	// MaxFileSize bounds the files that are read, searched or changed. The
@@ -59,11 +63,14 @@ type Workspace struct {
 	// spellings holds the folder's absolute path, without links and as given.
 	spellings   []string
 	exclusions  []exclusion
+	secrets     secrets
 	pageSize    int
 	maxFileSize abi.Size
 
 	indexes  *cache[*index]
 	listings *cache[[]entry]
+	// knownAliases is nil until the workspace has been searched for aliases.
+	knownAliases atomic.Pointer[[]alias]
 
 	// access is a reader-writer lock that a context can interrupt. It guards the
 	// next three fields, and keeps each file in step with its revision.
@@ -117,6 +124,7 @@ func open(dir string, options Options) (*Workspace, error) {
 		root:        root,
 		spellings:   []string{resolved, given},
 		exclusions:  exclusions,
+		secrets:     newSecrets(options.Secrets),
 		pageSize:    int(cmp.Or(options.PageSize, defaultPageSize)),
 		maxFileSize: cmp.Or(options.MaxFileSize, defaultMaxFileSize),
 		indexes:     newCache[*index](indexCacheBytes),

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,7 +42,7 @@ func (inv *invocation) mountAll(l layout, p *program, job Job) error {
 		inv.add("--ro-bind", b.Host, b.Path)
 	}
 	if err := inv.hide(l); err != nil {
-		return fmt.Errorf("an excluded folder cannot be hidden: %w", cause(err))
+		return fmt.Errorf("an excluded path cannot be hidden: %w", cause(err))
 	}
 	inv.linkIntoHome(l.mounts)
 	if job.Cache != "" {
@@ -55,31 +56,81 @@ func (inv *invocation) mountAll(l layout, p *program, job Job) error {
 	return nil
 }
 
-// hide covers each hidden folder wherever a bind would show it.
+// hide keeps each hidden path out of any bind that would show it.
 func (inv *invocation) hide(l layout) error {
 	// The temporary folder holds the views and caches of other jobs.
-	dirs := append(l.hidden(), resolve(os.TempDir()))
-	slices.Sort(dirs)
-	var covered []string
+	hidden := append(l.hidden(), resolve(os.TempDir()))
+	slices.Sort(hidden)
+	var covered []Bind
+	thinned := map[string]string{}
 	for _, b := range l.binds() {
-		for _, dir := range dirs {
-			path := filepath.Join(b.Path, strings.TrimPrefix(dir, b.Host))
-			if !within(dir, b.Host) || slices.ContainsFunc(covered, func(c string) bool { return within(path, c) }) {
+		inside := func(host string) string { return filepath.Join(b.Path, strings.TrimPrefix(host, b.Host)) }
+		for _, name := range hidden {
+			if !within(name, b.Host) || slices.ContainsFunc(covered, func(c Bind) bool { return within(inside(name), c.Path) }) {
 				continue
 			}
-			// A folder that came into being during the job would not be covered.
-			// One that cannot be made now cannot be filled by this user later.
-			_ = os.MkdirAll(dir, 0o700)
-			info, err := os.Stat(dir)
-			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-				continue
-			} else if err != nil {
+			switch info, err := os.Stat(name); {
+			case errors.Is(err, fs.ErrPermission):
+			case err == nil && info.IsDir():
+				covered = append(covered, Bind{name, inside(name)})
+			case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENOTDIR):
+				// A cover needs something to lie on, and falls off a file that is replaced.
+				folder := folderAbove(name)
+				if !within(folder, b.Host) {
+					return errors.New("a mount is itself excluded, or is gone")
+				}
+				thinned[inside(folder)] = folder
+			default:
 				return err
 			}
-			inv.cover(path, info)
-			covered = append(covered, path)
 		}
 	}
+	for _, path := range slices.Sorted(maps.Keys(thinned)) {
+		if err := inv.showWithout(Bind{thinned[path], path}, hidden); err != nil {
+			return err
+		}
+	}
+	for _, c := range covered {
+		inv.add("--tmpfs", c.Path, "--remount-ro", c.Path)
+	}
+	return nil
+}
+
+// folderAbove returns the nearest folder above a path that exists.
+func folderAbove(name string) string {
+	parent := filepath.Dir(name)
+	if info, err := os.Stat(parent); parent == name || err == nil && info.IsDir() {
+		return parent
+	}
+	return folderAbove(parent)
+}
+
+// showWithout rebuilds a folder from the names that it has now, less the hidden files.
+func (inv *invocation) showWithout(folder Bind, hidden []string) error {
+	const mostNames = 1000
+	entries, err := os.ReadDir(folder.Host)
+	if err != nil {
+		return err
+	}
+	if len(entries) > mostNames {
+		return fmt.Errorf("its folder is mounted, and holds more than %d names", mostNames)
+	}
+	inv.add("--tmpfs", folder.Path)
+	for _, entry := range entries {
+		host, path := filepath.Join(folder.Host, entry.Name()), filepath.Join(folder.Path, entry.Name())
+		switch {
+		case !entry.IsDir() && slices.Contains(hidden, host):
+		case entry.Type() == fs.ModeSymlink:
+			link, err := os.Readlink(host)
+			if err != nil {
+				return err
+			}
+			inv.add("--symlink", link, path)
+		default:
+			inv.add("--ro-bind-try", host, path)
+		}
+	}
+	inv.add("--remount-ro", folder.Path)
 	return nil
 }
 
@@ -125,7 +176,7 @@ func (inv *invocation) mountView(l layout, job Job) error {
 		}
 		info, err := inspectMountPoint(job.Dir, job.ReadOnly, relative)
 		if err != nil {
-			return fmt.Errorf("an excluded folder cannot be hidden: %w", err)
+			return fmt.Errorf("an excluded path cannot be hidden: %w", err)
 		}
 		if info != nil {
 			inv.cover(filepath.Join(WorkDir, relative), info)
