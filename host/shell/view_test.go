@@ -84,3 +84,55 @@ func TestMatch(t *testing.T) {
 	contains(t, f.succeeds("go test -vet=off -v ./... 2>&1"), "--- PASS: TestMatch")
 	contains(t, f.succeeds("go test -vet=off -v ./..."), "(cached)")
 }
+
+func TestACommandThatALimitStopsChangesNothing(t *testing.T) {
+	f := newFixture(t, shell.Options{Disk: 1 << 20, FileSize: 4 << 20}, "Bash", "Read", "Write")
+	write(t, f.dir, "a", "whole")
+	contains(t, f.run("head -c 2M /dev/zero > b; : > a").Text, "changes to files were discarded")
+	contains(t, f.run(": > a; head -c 5M /dev/zero > /tmp/b").Text, "changes to files were discarded")
+	if f.content("a") != "whole" || f.content("b") != "missing" {
+		t.Error("a half-made change was kept")
+	}
+	contains(t, f.succeeds("cat a"), "whole")
+}
+
+func TestALinkToASystemProgramRuns(t *testing.T) {
+	f := newFixture(t, shell.Options{}, "Bash", "Read", "Write")
+	write(t, f.dir, ".venv/bin/activate", "")
+	must(t, os.Symlink("/bin/sh", filepath.Join(f.dir, ".venv/bin/real")))
+	must(t, os.Symlink("real", filepath.Join(f.dir, ".venv/bin/sh")))
+	if text := f.succeeds(".venv/bin/sh -c 'echo ran'"); text != "ran\n[exit code 0]" {
+		t.Errorf("got %q", text)
+	}
+}
+
+func TestAFailureNamesWhatWasProtected(t *testing.T) {
+	f := newFixture(t, shell.Options{}, "Bash", "Read(testdata)")
+	for _, name := range []string{"testdata/a.key", "testdata/ca.pem", "private/b.pem"} {
+		write(t, f.dir, name, "x")
+	}
+	text := f.run("cat testdata/ca.pem").Text
+	contains(t, text, "protected: testdata/ca.pem (needs Read(testdata/ca.pem)); testdata/a.key")
+	lacks(t, text+f.succeeds("true"), "private", "0]\n[hidden")
+}
+
+func TestTheCacheIsNotPartOfTheWorkspace(t *testing.T) {
+	f := newFixture(t, shell.Options{}, "Bash", "Read")
+	t.Setenv("TMPDIR", filepath.Dir(write(t, f.dir, "tmp/a", "")))
+	f.succeeds("echo cached-text > $XDG_CACHE_HOME/note")
+	lacks(t, f.run("grep -r cached- .").Text, "cached-text")
+}
+
+func TestSingleFilesAreHiddenInAMount(t *testing.T) {
+	mount := t.TempDir()
+	log, patch := write(t, mount, "run.log", "hidden-log"), filepath.Join(mount, "out/fix.patch")
+	write(t, mount, "out/other", "plain-text")
+	must(t, os.Symlink("run.log", filepath.Join(mount, "link")))
+	f := newFixture(t, shell.Options{Mounts: []string{mount}, Exclude: []string{log, patch}}, "Bash")
+	f.fails("touch "+patch, "Read-only")
+	// This fails if a folder was made in its place.
+	write(t, mount, "out/fix.patch", "hidden-patch")
+	text := f.run("grep -R - " + mount).Text
+	contains(t, text, "plain-text")
+	lacks(t, text, "hidden-")
+}

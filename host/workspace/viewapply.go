@@ -33,14 +33,20 @@ type step struct {
 
 // commit makes the allowed changes. It matches no pattern and compares no
 // content, so it is short, and nothing stops it halfway.
-func (c *collection) commit() error {
+func (c *collection) commit() (err error) {
 	c.writer.meter = meter{ctx: context.WithoutCancel(c.writer.meter.ctx)}
-	err := c.withholdOverwrites()
+	// New files go first, since they destroy nothing and the disk may yet refuse one.
 	obstacles := map[string]bool{}
 	for _, s := range c.writes {
 		if s.obstacle != nil {
 			obstacles[s.obstacle.String()] = true
-		} else if !s.withheld {
+		} else if s.old == nil {
+			err = errors.Join(err, c.write(s))
+		}
+	}
+	err = errors.Join(err, c.withholdOverwrites())
+	for _, s := range c.writes {
+		if s.old != nil && !s.withheld {
 			err = errors.Join(err, c.write(s))
 		}
 	}
@@ -72,9 +78,9 @@ func (c *collection) withholdOverwrites() (err error) {
 			overwrites[moved(s.old.copy)] = s
 		}
 	}
-	// Each one that is withheld joins the list.
-	for i := 0; i < len(c.refused); i++ {
-		if s := overwrites[moved(c.refused[i])]; s != nil && !s.withheld {
+	for _, file := range slices.Clone(c.refused) {
+		// What took its place is refused in turn, and may have been moved too.
+		for s := overwrites[moved(file)]; s != nil && !s.withheld; s = overwrites[moved(s.left.stamp)] {
 			s.withheld = true
 			err = errors.Join(err, c.throwAway(s.old, s.left, errMayBeSource))
 		}
