@@ -26,7 +26,7 @@ func (s *session) openTools(ctx context.Context, allowed runtime.RunOptions) (to
 	if err != nil || len(granted) == 0 && !s.output.proposes() {
 		return nil, err
 	}
-	s.files, err = workspace.Open(s.workspace, workspace.Options{Exclude: s.home.private(), Propose: s.output.proposes()})
+	s.files, err = workspace.Open(s.workspace, workspace.Options{Exclude: s.private(), Secrets: s.secrets, Propose: s.output.proposes()})
 	if err != nil {
 		return nil, fmt.Errorf("--dir: %w", err)
 	}
@@ -58,6 +58,18 @@ func (s *session) openTools(ctx context.Context, allowed runtime.RunOptions) (to
 	return tools, nil
 }
 
+// private lists what no grant reaches. The log holds every agent's words, which
+// would otherwise pass for evidence.
+func (s *session) private() []string {
+	paths := s.home.private()
+	for _, path := range []string{s.output.log, s.output.patch} {
+		if info, err := os.Stat(path); path != "" && (err != nil || info.Mode().IsRegular()) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // noteSecrets learns every secret that the settings name, used in this run or
 // not, since any of them may stand in a file that an agent reads.
 func (s *session) noteSecrets() {
@@ -82,7 +94,7 @@ func (s *session) noteSecrets() {
 func (s *session) openShell(granted bool) (host.Tool, error) {
 	set := s.settings.Shell
 	options := shell.Options{
-		Exclude: s.home.private(), Bubblewrap: set.Bubblewrap,
+		Exclude: s.private(), Bubblewrap: set.Bubblewrap,
 		Timeout: set.Limits.Timeout, Memory: abi.Size(set.Limits.Memory),
 	}
 	if granted {
