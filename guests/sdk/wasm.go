@@ -48,4 +48,8 @@ func init() {
 		Nothing  []abi.Reply[struct{}]
 		Limits   abi.Limits
 	}{})
+	// A rehearsal also leaves the allocator and encoding/json's pools ready.
+	Serve(func([]byte) []byte {
+		return []byte(`{"ok":{"brief":{"goal":"rehearse","input":{"a":"b"}},"tools":[],"agents":[]}}`)
+	}, func(_ *Run, in struct{ A string }) (struct{ A string }, error) { return in, nil })
 }
