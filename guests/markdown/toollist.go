@@ -28,7 +28,8 @@ func (f field) toolList() (listed, switchedOff []string, _ error) {
 			var on bool
 			if pair[1].Decode(&on) != nil || pair[1].Tag == "!!null" {
 				return nil, nil, fmt.Errorf("%.40q must be true or false", pair[0].Value)
-			} else if on {
+			}
+			if on {
 				texts = append(texts, pair[0].Value)
 			} else {
 				switchedOff = append(switchedOff, splitTools(pair[0].Value)...)
