@@ -24,7 +24,7 @@ func TestChat(t *testing.T) {
 		return responses[min(len(requests), len(responses))-1]
 	}
 	expect := func(these ...openaitest.Response) { responses, requests, arrivals = these, nil, nil }
-	model, server := serve(t, "gpt-4", respond)
+	model, _ := serve(t, "gpt-4", respond)
 	small, _ := serve(t, "gpt-3.5-turbo", respond)
 	r := newRig(t, runtime.Options{
 		Model: model, Aliases: map[string]host.Model{"small": small},
@@ -114,8 +114,10 @@ func TestChat(t *testing.T) {
 		}
 	})
 	t.Run("a dead server", func(t *testing.T) {
+		// A new client, since a request on a connection that was left open may have arrived, and is charged.
+		dead, server := serve(t, "gpt-4", respond)
 		server.Close()
-		result := r.run(allow(), chat("Hi"))
+		result := newRig(t, runtime.Options{Model: dead}).run(allow(), chat("Hi"))
 		if wantFailure(t, result, abi.ModelError, "base-url", "tried 5 times"); result.Usage.TotalTokens != 0 {
 			t.Errorf("it was billed %d tokens", result.Usage.TotalTokens)
 		}
