@@ -39,6 +39,9 @@ func writeFiles(t *testing.T, dir string, files map[string]string) {
 
 func command(t *testing.T, dir, stdin string, words ...string) string {
 	t.Helper()
+	if _, err := exec.LookPath(words[0]); err != nil && os.Getenv("CI") == "" {
+		t.Skipf("this test needs %s", words[0])
+	}
 	c := exec.CommandContext(t.Context(), words[0], words[1:]...)
 	c.Dir, c.Stdin = dir, strings.NewReader(stdin)
 	output, err := c.CombinedOutput()

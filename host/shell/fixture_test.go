@@ -115,6 +115,9 @@ func write(t *testing.T, dir, name, content string) string {
 
 func onHost(t *testing.T, dir string, command ...string) string {
 	t.Helper()
+	if _, err := exec.LookPath(command[0]); err != nil && os.Getenv("CI") == "" {
+		t.Skipf("this test needs %s", command[0])
+	}
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Dir = dir
 	output, err := cmd.Output()

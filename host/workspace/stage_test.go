@@ -26,6 +26,9 @@ func (f *fixture) stage(run func(View)) Outcome {
 
 func (f *fixture) script(v View, script string) {
 	f.Helper()
+	if _, err := exec.LookPath("sh"); err != nil {
+		f.Skip("this test needs sh")
+	}
 	command := exec.Command("sh", "-ec", script)
 	command.Dir = v.Dir
 	if output, err := command.CombinedOutput(); err != nil {

@@ -57,7 +57,19 @@ func (w *watchdog) processes() (dirs []string, err error) {
 }
 
 // check returns an [Overrun] if there are too many processes, or they hold too much memory.
-func (w *watchdog) check() error {
+func (w *watchdog) check() (err error) {
+	// Forks that end while they are measured count their shared pages twice, so
+	// one reading is not enough to stop a command.
+	const readings = 4
+	for range readings {
+		if err = w.measure(); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func (w *watchdog) measure() error {
 	processes, err := w.processes()
 	if err != nil {
 		return unwatchable(err)
