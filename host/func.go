@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -65,18 +64,10 @@ func (t *funcTool[In, Out]) Call(ctx context.Context, call Call) (Output, error)
 	case string:
 		return Output{ToolReply: abi.ToolReply{Text: out}}, nil
 	}
-	return jsonOutput(out)
-}
-
-// jsonOutput leaves <, > and & as they are, since a model reads the text.
-func jsonOutput(value any) (Output, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	data, err := abi.Encode(out)
+	if err != nil {
 		return Output{}, fmt.Errorf("the tool's output cannot be written as JSON: %w", err)
 	}
-	data := bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
 	return Output{ToolReply: abi.ToolReply{Text: string(data), Data: data}}, nil
 }
 

@@ -1,9 +1,7 @@
 package runtime
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"strconv"
 	"sync/atomic"
@@ -171,14 +169,10 @@ func (g *gate) dispatch(x *exchange, request []byte) (value any, err error) {
 	}
 }
 
-func (x *exchange) setReply(reply abi.Reply[any]) error {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(reply); err != nil {
+func (x *exchange) setReply(reply abi.Reply[any]) (err error) {
+	if x.outcome.Reply, err = abi.Encode(reply); err != nil {
 		return err
 	}
-	x.outcome.Reply = bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
 	// Whole milliseconds keep a guest from timing the host closely.
 	x.outcome.Elapsed = time.Since(x.began).Truncate(time.Millisecond)
 	return nil

@@ -108,7 +108,6 @@ func (s *session) connect(model settings.Model) (host.Model, error) {
 	if chosen.BaseURL == "" && chosen.APIKey == "" {
 		return nil, fmt.Errorf("the model %q has no server: set --base-url, or OPENAI_API_KEY for OpenAI's", model.Name)
 	}
-	s.secrets.Note("key", chosen.APIKey)
 	return openai.New(chosen)
 }
 

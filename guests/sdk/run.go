@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,7 +56,7 @@ func (r *Run) Budget() (abi.Limits, error) {
 
 // Tool calls a granted tool with args, which must encode as a JSON object.
 func (r *Run) Tool(name string, args any) (abi.ToolReply, error) {
-	encoded, err := encode(args)
+	encoded, err := abi.Encode(args)
 	if err != nil {
 		return abi.ToolReply{}, fmt.Errorf("encode the arguments of %s: %w", name, err)
 	}
@@ -121,7 +120,7 @@ func (r *Run) LogDetail(line, detail string) {
 // Check returns why the host would refuse a result, such as output that does
 // not fit its schema, or nothing if it would take it.
 func (r *Run) Check(result abi.Result) (problem string, err error) {
-	encoded, err := encode(content{Result: result})
+	encoded, err := abi.Encode(content{Result: result})
 	if err != nil {
 		return "", fmt.Errorf("encode the result: %w", err)
 	}
@@ -156,7 +155,7 @@ type content struct {
 
 func (r *Run) submit(op abi.Op, result abi.Result) error {
 	result.Evidence = slices.Concat(result.Evidence, r.evidence)
-	encoded, err := encode(content{Result: result})
+	encoded, err := abi.Encode(content{Result: result})
 	if err != nil {
 		return fmt.Errorf("encode the result: %w", err)
 	}
@@ -165,7 +164,7 @@ func (r *Run) submit(op abi.Op, result abi.Result) error {
 }
 
 func request[T any](r *Run, message abi.Request) (value T, err error) {
-	encoded, err := encode(message)
+	encoded, err := abi.Encode(message)
 	if err != nil {
 		return value, fmt.Errorf("encode the %s request: %w", message.Op, err)
 	}
@@ -180,13 +179,4 @@ func request[T any](r *Run, message abi.Request) (value T, err error) {
 		return value, errors.New("the host's reply is empty")
 	}
 	return *reply.OK, nil
-}
-
-// encode leaves <, > and & as they are, where json.Marshal makes six bytes of each.
-func encode(value any) ([]byte, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n")), err
 }

@@ -118,6 +118,6 @@ func resultOf(out any) (result abi.Result, err error) {
 	case fmt.Stringer:
 		result.Conclusion = out.String()
 	}
-	result.Output, err = encode(out)
+	result.Output, err = abi.Encode(out)
 	return result, err
 }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -46,13 +45,11 @@ func (p *page) cut(tool string, next any) abi.ToolReply {
 
 // encode is for this package's own types, which cannot fail to encode.
 func encode(value any) json.RawMessage {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	encoded, err := abi.Encode(value)
+	if err != nil {
 		panic(err)
 	}
-	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
+	return encoded
 }
 
 var errBadCursor = abi.Errorf(abi.BadRequest, "cursor is not one that an earlier page of this search gave")

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -138,13 +137,11 @@ func (p *plugin) willEncode(bytes int) {
 
 // request asks the host on the plugin's behalf, and decodes the reply into value.
 func (p *plugin) request(request map[string]any, value any) (refusal *abi.Error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(request); err != nil {
+	encoded, err := abi.Encode(request)
+	if err != nil {
 		return abi.Errorf(abi.BadRequest, "%v", err)
 	}
-	p.in.must(p.in.exchange(bytes.TrimSpace(encoded.Bytes())))
+	p.in.must(p.in.exchange(encoded))
 	reply := abi.Reply[any]{OK: &value}
 	if err := json.Unmarshal(p.in.reply, &reply); err != nil {
 		return abi.Errorf(abi.ToolFailed, "the reply is malformed: %.200v", err)

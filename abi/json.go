@@ -24,6 +24,18 @@ func Decode(data []byte, target any) error {
 	return nil
 }
 
+// Encode writes a value as JSON. It leaves <, > and & as they are, where
+// json.Marshal makes six bytes of each for a guest or a model to read.
+func Encode(value any) ([]byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n")), nil
+}
+
 // explainJSON speaks of JSON, where encoding/json speaks of Go types.
 func explainJSON(err error) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
