@@ -53,6 +53,9 @@ type Agent struct {
 	// Config is handed to the guest beside its brief.
 	Config   json.RawMessage `json:"config,omitempty"`
 	Manifest Manifest        `json:"manifest"`
+	// ID is the operator's lasting name for the agent, under which its private
+	// memory is kept. Without one, an agent whose code or config changes is another.
+	ID string `json:"id,omitempty"`
 	// Ceiling is nil unless the operator bounds this agent, whoever calls it.
 	Ceiling *Ceiling `json:"ceiling,omitempty"`
 }
@@ -73,7 +76,11 @@ func (a Agent) Sibling(name string) (Agent, bool) {
 	for _, entry := range a.Manifest.Entries {
 		if entry.Name == name {
 			entry.Entries = a.Manifest.Entries
-			return Agent{Module: a.Module, Entry: name, Manifest: entry, Ceiling: a.Ceiling}, true
+			sibling := Agent{Module: a.Module, Entry: name, Manifest: entry, Ceiling: a.Ceiling}
+			if a.ID != "" {
+				sibling.ID = a.ID + "#" + name
+			}
+			return sibling, true
 		}
 	}
 	return Agent{}, false

@@ -23,6 +23,12 @@ const (
 	Unsupported Code = "unsupported" // such as a binary file given to Read
 	TooLarge    Code = "too_large"
 	ToolFailed  Code = "tool_failed"
+	// Conflict is a write that was based on a version that is no longer current.
+	Conflict Code = "conflict"
+	// OutcomeUnknown is a call during which the run stopped. It was not made again.
+	OutcomeUnknown Code = "outcome_unknown"
+	// Stopped is what a host's own function gets where a Wasm guest would trap.
+	Stopped Code = "stopped"
 )
 
 func (c Code) Error() string { return string(c) }
@@ -53,6 +59,13 @@ type BriefReply struct {
 	Config json.RawMessage `json:"config,omitempty"`
 	Tools  []ToolDef       `json:"tools"`
 	Agents []AgentDef      `json:"agents"`
+	// Task names the longer piece of work that the run is part of, if there is one.
+	Task string `json:"task,omitempty"`
+	// MayFork says that the agent holds the grant "Fork".
+	MayFork bool `json:"may_fork,omitempty"`
+	// Fork is, in a forked child, its parent's last model call, with the model's
+	// reply as its last message.
+	Fork *Chat `json:"fork,omitempty"`
 }
 
 // An AgentDef describes an agent to which a run may delegate.
@@ -70,6 +83,8 @@ type CountReply struct {
 // CheckReply says why a finish request with the same result would fail, if it would.
 type CheckReply struct {
 	Problem string `json:"problem,omitempty"`
+	// ProcessLeaked says that the result would be taken, but flagged.
+	ProcessLeaked bool `json:"process_leaked,omitempty"`
 }
 
 // ToolReply is a tool's output.
@@ -84,7 +99,34 @@ type ToolReply struct {
 	Next json.RawMessage `json:"next,omitempty"`
 }
 
-// WaitReply is the next spawned child to finish.
+// A Page is part of an artifact.
+type Page struct {
+	Text string `json:"text"`
+	// Next is the offset of the following page, or 0 after the last.
+	Next  int64 `json:"next,omitempty"`
+	Bytes int64 `json:"bytes"`
+}
+
+// A LogEntry is one step of an agent's work log.
+type LogEntry struct {
+	Step   string `json:"step"`
+	Status string `json:"status,omitempty"`
+	// Detail is the step's partial result.
+	Detail string `json:"detail,omitempty"`
+}
+
+// A LogPage is part of a work log.
+type LogPage struct {
+	Entries []LogEntry `json:"entries"`
+	// First is the number of the first of Entries, from 0. It is above the offset
+	// that was asked for if the log's oldest entries are in the journal only.
+	First int64 `json:"first"`
+	// Next is the offset of the following page, or 0 after the last.
+	Next  int64 `json:"next,omitempty"`
+	Total int64 `json:"total"`
+}
+
+// WaitReply is the next spawned child to finish, or to ask a question.
 type WaitReply struct {
 	Handle int    `json:"handle"`
 	Result Result `json:"result"`

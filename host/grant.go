@@ -7,8 +7,13 @@ import (
 	"unicode"
 )
 
-// AgentGrant is the name in grants such as "Agent(reader)", which allow delegation.
-const AgentGrant = "Agent"
+// The grants that name no tool.
+const (
+	// AgentGrant is the name in grants such as "Agent(reader)", which allow delegation.
+	AgentGrant = "Agent"
+	// ForkGrant lets an agent give a child its history.
+	ForkGrant = "Fork"
+)
 
 // Bounds on one list of grants, which a guest may write.
 const (

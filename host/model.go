@@ -73,3 +73,20 @@ type ModelError struct {
 }
 
 func (e *ModelError) Error() string { return e.Message }
+
+// An Embedder turns texts into vectors. It is called from many goroutines.
+type Embedder interface {
+	// Name is the model's name in the price list.
+	Name() string
+	// Embed makes one attempt. Its error may be a [*ModelError].
+	Embed(ctx context.Context, texts []string) (Embedding, error)
+}
+
+// An Embedding holds a vector for each text.
+type Embedding struct {
+	// Model is the embedder's name. Vectors of two models cannot be compared.
+	Model   string
+	Vectors [][]float32
+	// Tokens is the server's own count. Without one, the ledger counts.
+	Tokens int64
+}

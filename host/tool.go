@@ -18,6 +18,21 @@ type Tool interface {
 	Call(ctx context.Context, call Call) (Output, error)
 }
 
+// A Versioner is a tool that can tell whether what it reads has changed. The
+// runtime asks it about the resources that a brief names.
+type Versioner interface {
+	// Version returns the SHA-256 of what is named, in hex. Its error is
+	// [abi.NotFound] for what does not exist, and [abi.Denied] outside the call's scope.
+	Version(ctx context.Context, call Call, name string) (string, error)
+}
+
+// A Recaller is a tool that adds to the brief of each agent that holds its grant.
+type Recaller interface {
+	// Recall returns what is relevant to the brief. count gives a text's tokens, and
+	// window is the agent's. An error ends the agent's run.
+	Recall(ctx context.Context, call Call, brief abi.Brief, window int64, count func(string) int64) ([]abi.Recollection, error)
+}
+
 // ToolSpec describes a tool.
 type ToolSpec struct {
 	abi.ToolDef
@@ -40,12 +55,20 @@ type Call struct {
 	Tenant string
 	Task   string
 	Run    string
+	// Path is the agent's place in the run: "0" for the root, and "0.2" for its second child.
+	Path string
+	// Agent is the agent's name, which it may have chosen itself. AgentID is the
+	// same in each run of that agent, and no other agent can take it.
+	Agent, AgentID string
 	// Key is the same for every attempt at this call, and for no other call.
 	Key string
 
 	// Meter charges the guest's fuel for work that grows with the input: about
 	// one unit for each byte handled. On an error, the tool must stop and return it.
 	Meter func(units int64) error
+	// Embed returns a vector for each text, charged to the agent's budget. It is nil
+	// if the runtime has no [Embedder]. An overrun ends the run whatever the tool does.
+	Embed func(texts ...string) (Embedding, error)
 }
 
 // Output is what a tool returns.

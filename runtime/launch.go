@@ -126,7 +126,7 @@ func (g *gate) admit(module *engine.Module, started time.Time) (err error) {
 	if badBrief != nil {
 		recorded.Brief = abi.Brief{}
 	}
-	if g.recorder, err = beginRecording(g.books, options, recorded, started); err != nil || badBrief != nil {
+	if g.recorder, err = beginRecording(g.books, options, recorded, module.Binary, started); err != nil || badBrief != nil {
 		return cmp.Or(badBrief, err)
 	}
 	if err := g.admitSchemas(); err != nil {

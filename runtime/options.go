@@ -137,7 +137,7 @@ func (o Options) completed() (Options, error) {
 func (o Options) engineConfig() engine.Config {
 	limits := withDefaults(o.Limits)
 	return engine.Config{
-		CacheDir: o.CacheDir, MaxModule: o.MaxModule, MaxComplexity: o.MaxComplexity, Compiles: o.Compiles,
+		CacheDir: o.CacheDir, MaxModule: o.MaxModule, MaxComplexity: o.MaxComplexity, Compiles: o.Compiles, KeepBinary: o.Journal != nil,
 		Init:     engine.Bounds{Memory: max(limits.Memory, 0), Stack: o.Stack, Request: o.MaxRequest},
 		InitFuel: o.InitFuel, InitTimeout: max(limits.Timeout, 0),
 	}

@@ -18,7 +18,7 @@ type recorder struct {
 	writer  journal.Writer
 }
 
-func beginRecording(ctx context.Context, options *Options, spec Spec, started time.Time) (recorder, error) {
+func beginRecording(ctx context.Context, options *Options, spec Spec, code []byte, started time.Time) (recorder, error) {
 	if options.Journal == nil {
 		return recorder{}, nil
 	}
@@ -28,8 +28,9 @@ func beginRecording(ctx context.Context, options *Options, spec Spec, started ti
 	}
 	writer, err := options.Journal.Begin(ctx, journal.Start{
 		Run: spec.Run, Path: spec.Path, Spec: encoded, Meter: meter.Version,
-		Time: started, Stack: options.Stack, MaxRequest: options.MaxRequest,
-	})
+		Tenant: spec.Tenant, Task: spec.Task, Agent: spec.Agent.Manifest.Name, Goal: clipped(spec.Brief.Goal, 500), Module: spec.Agent.Module,
+		Time: started, Clock: started, Stack: options.Stack, MaxRequest: options.MaxRequest,
+	}, code)
 	if err != nil {
 		return recorder{}, notRecorded(err)
 	}
@@ -55,7 +56,7 @@ func (r recorder) end(ctx context.Context, result abi.Result, exit engine.Exit, 
 	if r.journal == nil {
 		return nil
 	}
-	return notRecorded(r.journal.End(ctx, r.writer, journal.Ending{Result: result, Fuel: exit.Fuel, Imposed: imposed, Output: exit.Output}))
+	return notRecorded(r.journal.End(ctx, r.writer, journal.Ending{Result: result, Fuel: exit.Fuel, Time: time.Now(), Imposed: imposed, Output: exit.Output}))
 }
 
 func notRecorded(err error) error {

@@ -39,7 +39,7 @@ func (r *Runtime) Replay(ctx context.Context, runID string) (abi.Result, error) 
 		return abi.Result{}, err
 	}
 	defer leave()
-	instances, err := r.options.Journal.Read(ctx, runID)
+	instances, err := r.options.Journal.Records(ctx, runID)
 	if err != nil {
 		return abi.Result{}, fmt.Errorf("read the run %q: %w", runID, err)
 	}
@@ -55,7 +55,7 @@ func (r *Runtime) Replay(ctx context.Context, runID string) (abi.Result, error) 
 	return instances[0].Ending.Result, nil
 }
 
-func (r *Runtime) replay(ctx context.Context, recorded journal.Instance) error {
+func (r *Runtime) replay(ctx context.Context, recorded journal.Record) error {
 	start := recorded.Start
 	var spec Spec
 	if err := json.Unmarshal(start.Spec, &spec); err != nil {
@@ -80,6 +80,12 @@ func (r *Runtime) replay(ctx context.Context, recorded journal.Instance) error {
 	}
 	defer lease.Release()
 	player := &player{recorded: recorded, grow: lease.Grow}
+	for frame, err := range r.options.Journal.Frames(ctx, recorded.Writer) {
+		if err != nil {
+			return err
+		}
+		player.frames = append(player.frames, frame)
+	}
 	exit := module.Run(ctx, engine.Job{
 		Host: player, Seed: spec.Seed, Start: start.Time,
 		Bounds: engine.Bounds{Memory: memory, Stack: start.Stack, Request: start.MaxRequest},
@@ -92,7 +98,8 @@ func (r *Runtime) replay(ctx context.Context, recorded journal.Instance) error {
 
 // A player is a host that answers from a journal.
 type player struct {
-	recorded journal.Instance
+	recorded journal.Record
+	frames   []journal.Frame
 	grow     func(int64) error
 	seq      int
 	granted  int64
@@ -123,10 +130,10 @@ func (p *player) Grow(bytes int64) error {
 }
 
 func (p *player) Serve(in *engine.Instance, request []byte) ([]byte, error) {
-	if p.seq == len(p.recorded.Frames) {
+	if p.seq == len(p.frames) {
 		return nil, errRecordingEnds
 	}
-	frame := p.recorded.Frames[p.seq]
+	frame := p.frames[p.seq]
 	if want := frame.Intent.Request; !bytes.Equal(request, want) {
 		same := 0
 		for same < min(len(request), len(want)) && request[same] == want[same] {
@@ -152,8 +159,8 @@ func (p *player) Serve(in *engine.Instance, request []byte) ([]byte, error) {
 
 func (p *player) compareEnding(exit engine.Exit) error {
 	ending := p.recorded.Ending
-	if p.seq < len(p.recorded.Frames) {
-		return p.differs("the guest ends where the journal has the request %.80q", p.recorded.Frames[p.seq].Intent.Request)
+	if p.seq < len(p.frames) {
+		return p.differs("the guest ends where the journal has the request %.80q", p.frames[p.seq].Intent.Request)
 	}
 	if exit.Fuel != ending.Fuel {
 		return p.differs("the guest ends after %d units of fuel, and in the journal after %d", exit.Fuel, ending.Fuel)

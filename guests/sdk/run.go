@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/airlock/airlock/abi"
 )
@@ -63,31 +62,9 @@ func (r *Run) Tool(name string, args any) (abi.ToolReply, error) {
 	return request[abi.ToolReply](r, abi.Request{Op: abi.OpTool, Name: name, Args: encoded})
 }
 
-// Delegate runs children in parallel, and returns their results in order. A
-// child that fails is a result, not an error.
-func (r *Run) Delegate(tasks ...abi.Task) ([]abi.Result, error) {
-	if len(tasks) == 0 {
-		return nil, nil
-	}
-	return request[[]abi.Result](r, abi.Request{Op: abi.OpDelegate, Tasks: tasks})
-}
-
-// Spawn starts children, and returns a handle for each. Any that still run
-// when the agent returns are cancelled.
-func (r *Run) Spawn(tasks ...abi.Task) (handles []int, err error) {
-	if len(tasks) == 0 {
-		return nil, nil
-	}
-	return request[[]int](r, abi.Request{Op: abi.OpSpawn, Tasks: tasks})
-}
-
-// Wait returns the next spawned child to finish.
-func (r *Run) Wait() (handle int, result abi.Result, err error) {
-	reply, err := request[abi.WaitReply](r, abi.Request{Op: abi.OpWait})
-	return reply.Handle, reply.Result, err
-}
-
-// Ask stops the run as needs_input, with the questions in its result.
+// Ask waits for an answer to each question, from the agent's parent or, at the
+// root, from the user. Whoever answers also sees the last checkpoint. If nobody
+// does, the run ends as needs_input.
 func (r *Run) Ask(questions ...string) (answers []string, err error) {
 	return request[[]string](r, abi.Request{Op: abi.OpAsk, Questions: questions})
 }
@@ -98,34 +75,14 @@ func (r *Run) Cite(source, quote string) {
 	r.evidence = append(r.evidence, abi.Evidence{Source: source, Quote: quote})
 }
 
-// Logf writes a line to the work log, which the parent does not see.
-func (r *Run) Logf(format string, args ...any) {
-	_, _ = request[struct{}](r, abi.Request{Op: abi.OpLog, Text: fmt.Sprintf(format, args...)})
-}
-
-// LogDetail writes a line to the work log, with a text that is too long to show as progress.
-func (r *Run) LogDetail(line, detail string) {
-	// Escaped, a piece of this size still fits in a request.
-	const most = 256 << 10
-	for more := true; more; {
-		end := min(len(detail), most)
-		for end < len(detail) && !utf8.RuneStart(detail[end]) {
-			end++
-		}
-		_, _ = request[struct{}](r, abi.Request{Op: abi.OpLog, Text: line, Detail: detail[:end]})
-		detail, more = detail[end:], end < len(detail)
-	}
-}
-
 // Check returns why the host would refuse a result, such as output that does
-// not fit its schema, or nothing if it would take it.
-func (r *Run) Check(result abi.Result) (problem string, err error) {
+// not fit its schema, and whether it would flag it.
+func (r *Run) Check(result abi.Result) (abi.CheckReply, error) {
 	encoded, err := abi.Encode(content{Result: result})
 	if err != nil {
-		return "", fmt.Errorf("encode the result: %w", err)
+		return abi.CheckReply{}, fmt.Errorf("encode the result: %w", err)
 	}
-	reply, err := request[abi.CheckReply](r, abi.Request{Op: abi.OpCheck, Result: encoded})
-	return reply.Problem, err
+	return request[abi.CheckReply](r, abi.Request{Op: abi.OpCheck, Result: encoded})
 }
 
 // Checkpoint sets the partial result to return if the run later fails, whether

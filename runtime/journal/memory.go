@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 
@@ -18,34 +19,52 @@ type Memory struct {
 	mu          sync.Mutex
 	limit, size int64
 	runs        map[string]*run
+	modules     map[string]*module
 	// epoch spans all instances, so that a forgotten run's writer stays shut out.
 	epoch int64
 }
 
 type run struct {
 	size   int64
-	order  []*instance
-	byPath map[string]*instance
+	order  []*record
+	byPath map[string][]*record
 }
 
-type instance struct {
+type record struct {
+	writer Writer
 	start  Start
 	frames []Frame
 	ending []byte // as JSON, which is the simplest deep copy
-	epoch  int64
 }
 
-// NewMemory returns a journal that holds up to limit bytes. When it is full it
-// refuses entries, which stops their runs: [Memory.Forget] makes room.
-func NewMemory(limit int64) *Memory { return &Memory{limit: limit, runs: map[string]*run{}} }
+type module struct {
+	code    []byte
+	records int
+}
+
+// NewMemory returns a journal that holds up to limit bytes, and one copy of each
+// module. When it is full it refuses entries, which stops their runs:
+// [Memory.Forget] makes room.
+func NewMemory(limit int64) *Memory {
+	return &Memory{limit: limit, runs: map[string]*run{}, modules: map[string]*module{}}
+}
 
 // Forget drops a run.
 func (m *Memory) Forget(runID string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if r := m.runs[runID]; r != nil {
-		m.size -= r.size
-		delete(m.runs, runID)
+	r := m.runs[runID]
+	if r == nil {
+		return
+	}
+	m.size -= r.size
+	delete(m.runs, runID)
+	for _, record := range r.order {
+		if used := m.modules[record.start.Module]; used != nil {
+			if used.records--; used.records == 0 {
+				delete(m.modules, record.start.Module)
+			}
+		}
 	}
 }
 
@@ -60,61 +79,74 @@ func (m *Memory) makeRoom(r *run, bytes int) error {
 }
 
 // Begin implements [Journal].
-func (m *Memory) Begin(_ context.Context, start Start) (Writer, error) {
+func (m *Memory) Begin(_ context.Context, start Start, code []byte) (Writer, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := m.runs[start.Run]
 	if r == nil {
-		r = &run{byPath: map[string]*instance{}}
+		r = &run{byPath: map[string][]*record{}}
 	}
-	in := r.byPath[start.Path]
-	if in == nil {
-		if err := m.makeRoom(r, len(start.Spec)); err != nil {
-			return Writer{}, err
+	if err := m.makeRoom(r, len(start.Spec)); err != nil {
+		return Writer{}, err
+	}
+	if start.Module != "" {
+		if m.modules[start.Module] == nil {
+			m.modules[start.Module] = &module{code: slices.Clone(code)}
 		}
-		start.Spec = slices.Clone(start.Spec)
-		in = &instance{start: start}
-		m.runs[start.Run], r.byPath[start.Path], r.order = r, in, append(r.order, in)
+		m.modules[start.Module].records++
 	}
 	m.epoch++
-	in.epoch = m.epoch
-	return Writer{Run: start.Run, Path: start.Path, Epoch: in.epoch}, nil
+	start.Spec = slices.Clone(start.Spec)
+	added := &record{writer: Writer{Run: start.Run, Path: start.Path, Epoch: m.epoch}, start: start}
+	m.runs[start.Run], r.byPath[start.Path], r.order = r, append(r.byPath[start.Path], added), append(r.order, added)
+	return added.writer, nil
 }
 
 // write applies an entry of the given size, if inOrder says that it is the next.
-func (m *Memory) write(w Writer, size int, inOrder func(*instance) bool, apply func(*instance)) error {
+func (m *Memory) write(w Writer, size int, inOrder func(*record) bool, apply func(*record)) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := m.runs[w.Run]
 	if r == nil || r.byPath[w.Path] == nil {
 		return ErrNotFound
 	}
-	in := r.byPath[w.Path]
+	last := r.byPath[w.Path][len(r.byPath[w.Path])-1]
 	switch {
-	case in.epoch != w.Epoch:
+	case last.writer != w:
 		return ErrSuperseded
-	case in.ending != nil || !inOrder(in):
+	case last.ending != nil || !inOrder(last):
 		return ErrOutOfOrder
 	}
 	if err := m.makeRoom(r, size); err != nil {
 		return err
 	}
-	apply(in)
+	apply(last)
 	return nil
+}
+
+func isOpen(seq int) func(*record) bool {
+	return func(r *record) bool { return seq >= 0 && seq == len(r.frames)-1 && r.frames[seq].Outcome == nil }
 }
 
 // Intend implements [Journal].
 func (m *Memory) Intend(_ context.Context, w Writer, seq int, intent Intent) error {
 	return m.write(w, len(intent.Request),
-		func(in *instance) bool { return seq == len(in.frames) && (seq == 0 || in.frames[seq-1].Outcome != nil) },
-		func(in *instance) { in.frames = append(in.frames, Frame{Intent: intent}.clone()) })
+		func(r *record) bool { return seq == len(r.frames) && (seq == 0 || r.frames[seq-1].Outcome != nil) },
+		func(r *record) { r.frames = append(r.frames, Frame{Intent: intent}.clone()) })
+}
+
+// Stake implements [Journal].
+func (m *Memory) Stake(_ context.Context, w Writer, seq int, most abi.Usage) error {
+	return m.write(w, 0, isOpen(seq), func(r *record) { r.frames[seq].Stake = &most })
 }
 
 // Conclude implements [Journal].
 func (m *Memory) Conclude(_ context.Context, w Writer, seq int, outcome Outcome) error {
-	return m.write(w, len(outcome.Reply)+len(outcome.Echo),
-		func(in *instance) bool { return seq >= 0 && seq == len(in.frames)-1 && in.frames[seq].Outcome == nil },
-		func(in *instance) { in.frames[seq].Outcome = Frame{Outcome: &outcome}.clone().Outcome })
+	size := len(outcome.Reply) + len(outcome.Echo)
+	for _, source := range outcome.Sources {
+		size += len(source.Name) + len(source.Text)
+	}
+	return m.write(w, size, isOpen(seq), func(r *record) { r.frames[seq].Outcome = Frame{Outcome: &outcome}.clone().Outcome })
 }
 
 // End implements [Journal].
@@ -123,39 +155,81 @@ func (m *Memory) End(_ context.Context, w Writer, ending Ending) error {
 	if err != nil {
 		return err
 	}
-	return m.write(w, len(encoded), func(*instance) bool { return true }, func(in *instance) { in.ending = encoded })
+	return m.write(w, len(encoded), func(*record) bool { return true }, func(r *record) { r.ending = encoded })
 }
 
-// Read implements [Journal].
-func (m *Memory) Read(_ context.Context, runID string) ([]Instance, error) {
+// Records implements [Reader].
+func (m *Memory) Records(_ context.Context, runID string) ([]Record, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := m.runs[runID]
 	if r == nil {
 		return nil, ErrNotFound
 	}
-	instances := make([]Instance, len(r.order))
-	for i, in := range r.order {
-		copied := &instances[i]
-		copied.Start = in.start
-		copied.Start.Spec = slices.Clone(in.start.Spec)
-		for _, frame := range in.frames {
-			copied.Frames = append(copied.Frames, frame.clone())
+	records := make([]Record, len(r.order))
+	for i, kept := range r.order {
+		copied := Record{Writer: kept.writer, Start: kept.start, Frames: len(kept.frames)}
+		copied.Start.Spec = slices.Clone(kept.start.Spec)
+		for _, frame := range kept.frames {
+			copied.Spent = copied.Spent.Plus(frame.Charge())
 		}
-		if in.ending != nil {
-			if err := json.Unmarshal(in.ending, &copied.Ending); err != nil {
+		if kept.ending != nil {
+			if err := json.Unmarshal(kept.ending, &copied.Ending); err != nil {
 				return nil, err
 			}
 		}
+		records[i] = copied
 	}
-	return instances, nil
+	return records, nil
+}
+
+// Frames implements [Reader].
+func (m *Memory) Frames(_ context.Context, w Writer) iter.Seq2[Frame, error] {
+	return func(yield func(Frame, error) bool) {
+		frames, found := m.framesOf(w)
+		if !found {
+			yield(Frame{}, ErrNotFound)
+		}
+		for _, frame := range frames {
+			if !yield(frame.clone(), nil) {
+				return
+			}
+		}
+	}
+}
+
+func (m *Memory) framesOf(w Writer) ([]Frame, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r := m.runs[w.Run]; r != nil {
+		for _, kept := range r.byPath[w.Path] {
+			if kept.writer == w {
+				return slices.Clone(kept.frames), true
+			}
+		}
+	}
+	return nil, false
+}
+
+// Module implements [Reader].
+func (m *Memory) Module(_ context.Context, digest string) ([]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if kept := m.modules[digest]; kept != nil {
+		return slices.Clone(kept.code), nil
+	}
+	return nil, ErrNotFound
 }
 
 func (f Frame) clone() Frame {
 	f.Intent.Request = slices.Clone(f.Intent.Request)
+	if f.Stake != nil {
+		f.Stake = new(*f.Stake)
+	}
 	if f.Outcome != nil {
-		f.Outcome = new(*f.Outcome)
-		f.Outcome.Reply, f.Outcome.Echo = slices.Clone(f.Outcome.Reply), slices.Clone(f.Outcome.Echo)
+		o := *f.Outcome
+		o.Reply, o.Echo, o.Sources, o.Denials = slices.Clone(o.Reply), slices.Clone(o.Echo), slices.Clone(o.Sources), slices.Clone(o.Denials)
+		f.Outcome = &o
 	}
 	return f
 }

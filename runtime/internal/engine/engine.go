@@ -29,6 +29,8 @@ type Config struct {
 	Init        Bounds
 	InitFuel    int64
 	InitTimeout time.Duration
+	// KeepBinary keeps each module's bytes, for a journal.
+	KeepBinary bool
 
 	// For tests that every way of running gives the same result.
 	copyMemory, noSnapshots bool

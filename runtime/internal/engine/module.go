@@ -25,6 +25,8 @@ const (
 // A Module is compiled code that any number of instances can run at once.
 type Module struct {
 	Digest string
+	// Binary is the module as it was given. It is nil unless [Config.KeepBinary] is set.
+	Binary []byte
 	// Manifests holds the content of each manifest section.
 	Manifests [][]byte
 
@@ -63,7 +65,9 @@ func (e *Engine) build(ctx context.Context, digest string, binary []byte) (*Modu
 		return nil, err
 	}
 	m := describe(parsed, rewritten)
-	m.Digest, m.engine = digest, e
+	if m.Digest, m.engine = digest, e; e.config.KeepBinary {
+		m.Binary = binary
+	}
 	if err := m.compileCached(ctx, rewritten.Binary); err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func (l *loop) record(message abi.Message, outputs []string, room int) {
 		step := clip(call.Name+" "+call.Arguments, 160)
 		output := cmp.Or(outputs[i], "(no output)")
 		if len(output) > room {
-			l.run.LogDetail("cut the output of "+step, output)
+			l.run.Log(abi.LogEntry{Step: "cut the output of " + step, Detail: output})
 			output = shorten(output, room)
 		}
 		if recent := l.steps[max(len(l.steps)-2, 0):]; len(step) < 160 && slices.Equal(recent, []string{step, step}) {

@@ -66,12 +66,12 @@ func (l *loop) shrink(t turn, bytes int, cut func(text string, bytes int) string
 	for i := range t {
 		message := &t[i]
 		if message.Role != abi.RoleUser && len(message.Content) > bytes+noteBytes {
-			l.run.LogDetail("compacted a message of the "+message.Role, message.Content)
+			l.run.Log(abi.LogEntry{Step: "compacted a message of the " + message.Role, Detail: message.Content})
 			message.Content = cut(message.Content, bytes)
 		}
 		for j, call := range message.ToolCalls {
 			if len(call.Arguments) > 2*bytes+noteBytes {
-				l.run.LogDetail("compacted the arguments of "+call.Name, call.Arguments)
+				l.run.Log(abi.LogEntry{Step: "compacted the arguments of " + call.Name, Detail: call.Arguments})
 				stub, _ := json.Marshal(map[string]string{"dropped_to_save_room": clip(call.Arguments, bytes/2)})
 				message.ToolCalls[j].Arguments = string(stub)
 			}
@@ -92,7 +92,7 @@ func (l *loop) summarise(room int64) error {
 	for _, t := range old {
 		transcript.WriteString(t.transcript())
 	}
-	l.run.LogDetail(fmt.Sprintf("summarised %d turns", len(old)), transcript.String())
+	l.run.Log(abi.LogEntry{Step: fmt.Sprintf("summarised %d turns", len(old)), Detail: transcript.String()})
 	summary, err := l.askForSummary(transcript.String(), min(max(room/4, 32), 2000))
 	// With no summary to be had, the list of steps is the next best thing.
 	l.history.summary = cmp.Or(summary, shorten(l.history.summary+"\n"+l.progress(), int(max(room, stubBytes))))

@@ -61,9 +61,9 @@ func (l *loop) report(arguments string) (_ *abi.Result, problem string, _ error)
 	if result.Status == abi.Failed {
 		result.Failure = abi.Failf(abi.AgentFailed, "%s", clip(result.Conclusion, 300))
 	}
-	problem, err := l.run.Check(l.withCaveats(*result))
-	if problem != "" || err != nil {
-		return nil, "The result was refused: " + problem + ".", err
+	verdict, err := l.run.Check(l.withCaveats(*result))
+	if verdict.Problem != "" || err != nil {
+		return nil, "The result was refused: " + verdict.Problem + ".", err
 	}
 	return result, "", nil
 }
