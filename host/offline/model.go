@@ -10,6 +10,7 @@
 //	1. When does the ferry leave?
 //	2. Who built the bridge?
 //
+// What users and tools said in earlier messages is searched too.
 // The answer has up to two lines for each question, the best first, and none
 // for a question without a relevant sentence. With no line at all, it is NONE.
 //
@@ -18,6 +19,17 @@
 // A last line "Question: …" is answered in the same way, without numbers. In any
 // other prompt the question is the last sentence that ends in a question mark,
 // or else the last line, and the text is what else users and tools have said.
+//
+// A summary of up to 99 points is asked for like this, with or without a focus:
+//
+//	The ferry leaves at nine. Tickets cost four euros.
+//
+//	Focus:
+//	- ticket prices
+//	Summarise in at most 10 points.
+//
+// The answer is a list of whole sentences, as many as the cap has room for: first
+// those that match a line of the focus, then those most typical of the text.
 //
 // It matches words, so it finds neither synonyms nor translations.
 package offline
@@ -47,11 +59,13 @@ func (model) Complete(ctx context.Context, prompt host.Prompt) (host.Completion,
 	if format := prompt.ResponseFormat; format != nil && format.Type != "text" {
 		return host.Completion{}, refuse("write JSON")
 	}
-	found, err := search(ctx, parse(ctx, prompt.Messages))
-	if err != nil {
-		return host.Completion{}, err
+	var text string
+	var reason abi.FinishReason
+	if t := parse(ctx, prompt.Messages); t.points > 0 {
+		text, reason = writeSummary(ctx, summarise(ctx, t), prompt.MaxTokens, prompt.Count)
+	} else {
+		text, reason = write(ctx, search(ctx, t), prompt.MaxTokens, prompt.Count)
 	}
-	text, reason := write(ctx, found, prompt.MaxTokens, prompt.Count)
 	if err := ctx.Err(); err != nil {
 		return host.Completion{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/airlock/airlock/abi"
@@ -13,6 +14,8 @@ import (
 type task struct {
 	questions []question
 	texts     []string
+	// points is above zero if a summary is wanted. The questions are then its focus.
+	points int
 }
 
 type question struct {
@@ -21,7 +24,10 @@ type question struct {
 	text  string
 }
 
-var numberedLine = regexp.MustCompile(`^(\d{1,9}\.)(\s|$)`)
+var (
+	numberedLine = regexp.MustCompile(`^(\d{1,9}\.)(\s|$)`)
+	summaryLine  = regexp.MustCompile(`^Summari[sz]e in at most ([1-9]\d?) points?\.$`)
+)
 
 func parse(ctx context.Context, messages []abi.Message) task {
 	last := len(messages) - 1
@@ -31,12 +37,16 @@ func parse(ctx context.Context, messages []abi.Message) task {
 	if last < 0 {
 		return task{}
 	}
+	if t, ok := parseSummary(messages[last].Content); ok {
+		return t
+	}
 	if t, ok := parseNumbered(messages[last].Content); ok {
+		t.texts = append(earlierTexts(messages[:last]), t.texts...)
 		return t
 	}
 	text, line := cutLastLine(messages[last].Content)
 	if asked, ok := strings.CutPrefix(line, "Question:"); ok {
-		return task{[]question{{text: asked}}, []string{text}}
+		return task{questions: []question{{text: asked}}, texts: []string{text}}
 	}
 	return parseFreeForm(ctx, messages[:last+1], messages[last+1:])
 }
@@ -51,10 +61,44 @@ func parseNumbered(text string) (task, bool) {
 		match := numberedLine.FindStringSubmatch(line)
 		if match == nil {
 			slices.Reverse(questions)
-			return task{questions, []string{text}}, line == "Questions:" && len(questions) > 0
+			return task{questions: questions, texts: []string{text}}, line == "Questions:" && len(questions) > 0
 		}
 		questions = append(questions, question{label: match[1], text: line[len(match[0]):]})
 	}
+}
+
+// earlierTexts is what users and tools have said, without the questions asked before.
+func earlierTexts(messages []abi.Message) (texts []string) {
+	for _, message := range messages {
+		if message.Role != abi.RoleUser && message.Role != abi.RoleTool {
+			continue
+		}
+		if t, ok := parseNumbered(message.Content); ok {
+			message.Content = t.texts[0]
+		}
+		texts = append(texts, message.Content)
+	}
+	return texts
+}
+
+// parseSummary also reads from the end. A list without "Focus:" is part of the text.
+func parseSummary(message string) (task, bool) {
+	text, line := cutLastLine(message)
+	match := summaryLine.FindStringSubmatch(line)
+	if match == nil {
+		return task{}, false
+	}
+	t := task{texts: []string{text}}
+	t.points, _ = strconv.Atoi(match[1])
+	var focus []question
+	for text, line = cutLastLine(text); strings.HasPrefix(line, "- "); text, line = cutLastLine(text) {
+		focus = append(focus, question{text: line[len("- "):]})
+	}
+	if line == "Focus:" {
+		slices.Reverse(focus)
+		t.questions, t.texts = focus, []string{text}
+	}
+	return t, true
 }
 
 // parseFreeForm takes the messages up to the user's last, and those after it.

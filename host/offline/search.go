@@ -42,8 +42,20 @@ type finding struct {
 	sentences []string
 }
 
-func search(ctx context.Context, t task) ([]finding, error) {
-	a, x := analyser{stems: map[string]string{}}, &index{postings: map[string]*postings{}}
+func search(ctx context.Context, t task) (found []finding) {
+	x, rankings := rankAll(ctx, analyser{stems: map[string]string{}}, t)
+	for i, ranked := range rankings {
+		if len(ranked) > 0 {
+			found = append(found, finding{t.questions[i].label, x.choose(ranked)})
+		}
+	}
+	return found
+}
+
+// rankAll indexes a task's texts, and returns the relevant sentences for each
+// question. It stops early when ctx ends.
+func rankAll(ctx context.Context, a analyser, t task) (*index, [][]match) {
+	x := &index{postings: map[string]*postings{}}
 	queries := make([][]term, len(t.questions))
 	terms, comparisons := 1, baseComparisons
 	for i, q := range t.questions {
@@ -54,18 +66,15 @@ func search(ctx context.Context, t task) ([]finding, error) {
 		x.addText(ctx, a, text)
 		comparisons += comparisonsPerByte * len(text)
 	}
-	var found []finding
+	rankings := make([][]match, len(t.questions))
 	for i, q := range t.questions {
 		floor := numberedFloor
 		if q.label == "" {
 			floor = loneFloor
 		}
-		ranked := x.rank(ctx, queries[i], max(minCandidates, comparisons/terms), floor)
-		if len(ranked) > 0 {
-			found = append(found, finding{q.label, x.choose(ranked)})
-		}
+		rankings[i] = x.rank(ctx, queries[i], max(minCandidates, comparisons/terms), floor)
 	}
-	return found, ctx.Err()
+	return x, rankings
 }
 
 type match struct {
