@@ -33,6 +33,7 @@ type Settings struct {
 	Plugins    map[string]Plugin
 	Shell      Shell
 	Web        Web
+	Store      Store
 }
 
 // A Model is what an alias stands for.
@@ -122,7 +123,8 @@ func (s Settings) under(user Settings) Settings {
 			Mounts: slices.Concat(user.Shell.Mounts, s.Shell.Mounts), Env: slices.Concat(user.Shell.Env, s.Shell.Env),
 			Bubblewrap: user.Shell.Bubblewrap, Limits: Limits{user.Shell.Limits.Or(s.Shell.Limits.Limits)},
 		},
-		Web: Web{slices.Concat(user.Web.Credentials, s.Web.Credentials)},
+		Web:   Web{slices.Concat(user.Web.Credentials, s.Web.Credentials)},
+		Store: user.Store,
 	}
 }
 

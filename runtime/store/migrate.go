@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+)
+
+// applicationID marks a SQLite file as a store. It spells "AirL".
+const applicationID = 0x4169724c
+
+// The file numbered n takes a store from format n-1 to format n.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// migrate applies the steps that the store lacks, all or none. It changes nothing
+// in a file that it does not know.
+func (s *Store) migrate(steps fs.FS) error {
+	names, err := fs.Glob(steps, "migrations/*.sql")
+	if err != nil {
+		return err
+	}
+	var application, version, tables int
+	err = s.writer.QueryRow(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+		FROM pragma_application_id, pragma_user_version`).Scan(&application, &version, &tables)
+	switch {
+	case err != nil:
+		return err
+	case application == 0 && version == 0 && tables == 0:
+		if _, err := s.writer.Exec(`PRAGMA auto_vacuum = INCREMENTAL`); err != nil {
+			return err
+		}
+	case application != applicationID || version < 1:
+		return damage("it is a database, but not one of Airlock's")
+	case version > len(names):
+		return s.tooNew(version, len(names))
+	}
+	// A copy made by SQLite's own tools may be in another mode.
+	var mode string
+	if err := s.writer.QueryRow(`PRAGMA journal_mode = WAL`).Scan(&mode); err != nil {
+		return err
+	}
+	if mode != "wal" {
+		return fmt.Errorf("the store %s needs a local disk, where processes can share its log", s.path)
+	}
+	s.format = len(names)
+	if version == len(names) {
+		return nil
+	}
+	return s.transact(context.Background(), s.writer, func(tx *sql.Tx) error {
+		for _, name := range names[version:] {
+			step, err := fs.ReadFile(steps, name)
+			if err != nil {
+				return err
+			}
+			if _, err := tx.Exec(string(step)); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+		_, err := tx.Exec(fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA user_version = %d`, applicationID, len(names)))
+		return err
+	})
+}
+
+// checkFormat stops a process that was running while a newer one migrated the store.
+func (s *Store) checkFormat(tx *sql.Tx) error {
+	var version int
+	if err := tx.Stmt(s.statements.format).QueryRow().Scan(&version); err != nil {
+		return err
+	}
+	if version > s.format {
+		return s.tooNew(version, s.format)
+	}
+	return nil
+}
+
+func (s *Store) tooNew(version, known int) error {
+	return fmt.Errorf("%w: %s has format %d, and this one reads up to %d. Upgrade Airlock, or use another AIRLOCK_HOME", ErrNewer, s.path, version, known)
+}
