@@ -2,6 +2,10 @@ package abi
 
 import "encoding/json"
 
+// NextMessage is the one question with which an agent in a conversation, having
+// checkpointed its answer, asks for the user's next message. An empty reply ends it.
+const NextMessage = "What next?"
+
 // A Brief is everything that an agent is told. Only Goal is required.
 type Brief struct {
 	Goal        string     `json:"goal"`

@@ -1,6 +1,10 @@
 package sdk
 
-import "github.com/airlock/airlock/abi"
+import (
+	"slices"
+
+	"github.com/airlock/airlock/abi"
+)
 
 // Delegate runs children in parallel, and returns their results in order. A
 // child that fails or asks a question is a result, not an error.
@@ -21,9 +25,27 @@ func (r *Run) Spawn(tasks ...abi.Task) (handles []int, err error) {
 }
 
 // Wait returns the next spawned or answered child to finish, or to ask a question.
+// The children of a [Plan] are left to it.
 func (r *Run) Wait() (handle int, result abi.Result, err error) {
-	reply, err := request[abi.WaitReply](r, abi.Request{Op: abi.OpWait})
+	reply, err := r.waitFor(func(handle int) bool { return !r.planned[handle] })
 	return reply.Handle, reply.Result, err
+}
+
+// waitFor keeps the results of other children for whoever waits for them.
+func (r *Run) waitFor(wanted func(handle int) bool) (abi.WaitReply, error) {
+	for i, reply := range r.arrived {
+		if wanted(reply.Handle) {
+			r.arrived = slices.Delete(r.arrived, i, i+1)
+			return reply, nil
+		}
+	}
+	for {
+		reply, err := request[abi.WaitReply](r, abi.Request{Op: abi.OpWait})
+		if err != nil || wanted(reply.Handle) {
+			return reply, err
+		}
+		r.arrived = append(r.arrived, reply)
+	}
 }
 
 // Answer lets a child whose result was needs_input go on from where it asked.

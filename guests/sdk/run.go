@@ -19,6 +19,10 @@ type Run struct {
 	send     func([]byte) []byte
 	evidence []abi.Evidence
 	partial  abi.Result
+	// planned holds the handles that belong to plans, and arrived the results
+	// that came while others were being waited for.
+	planned map[int]bool
+	arrived []abi.WaitReply
 }
 
 // Prompt asks the model one question under instructions, and returns its text.

@@ -20,9 +20,24 @@ import (
 // A Host is a fake host. The zero value has no model, and denies every tool and agent.
 type Host struct {
 	// Model answers chat requests. Without one, a chat fails the run as model_error.
-	Model  func(abi.Chat) abi.Message
-	Tools  map[string]func(args json.RawMessage) (abi.ToolReply, error)
+	Model func(abi.Chat) abi.Message
+	Tools map[string]func(args json.RawMessage) (abi.ToolReply, error)
+	// Agents stand in for children, and run as they are spawned. The Content of
+	// their artifacts is what the agent reads. One that returns Questions waits,
+	// and is called again with the answers added to its brief's facts. The agent
+	// named "" is a fork of the agent under test.
 	Agents map[string]func(abi.Task) abi.Result
+	// Logs are the work logs of children, by the name of their agent.
+	Logs map[string][]abi.LogEntry
+	// Files holds the text of the files that can be pinned.
+	Files map[string]string
+	// Artifacts holds the agent's own: any that it is given, and those that it saves.
+	Artifacts map[string]string
+	// Check judges a result. Without it, every result passes.
+	Check func(abi.Result) abi.CheckReply
+	// Task and Fork go into the reply to a brief request.
+	Task string
+	Fork *abi.Chat
 	// Answer answers a question. Without it, asking ends the run as needs_input.
 	Answer func(question string) string
 	// Budget is the reply to a budget request.
@@ -48,6 +63,10 @@ func Run[In, Out any](host *Host, agent func(*sdk.Run, In) (Out, error), brief a
 	}()
 	<-done
 	s.result.OK = s.result.Status == abi.Done || s.result.Status == abi.Empty
+	for _, name := range slices.Sorted(maps.Keys(host.Artifacts)) {
+		text := host.Artifacts[name]
+		s.result.Artifacts = append(s.result.Artifacts, abi.Artifact{Name: name, Bytes: int64(len(text)), Content: text})
+	}
 	return s.result
 }
 
@@ -55,7 +74,7 @@ type session struct {
 	*Host
 	brief    abi.Brief
 	result   abi.Result
-	born     int
+	children []*child
 	finished []abi.WaitReply
 }
 
@@ -100,12 +119,19 @@ func (s *session) answer(request *abi.Request) (any, error) {
 	case abi.OpDelegate, abi.OpSpawn:
 		return s.delegate(request)
 	case abi.OpWait:
-		if len(s.finished) == 0 {
-			return nil, abi.Errorf(abi.NotFound, "there is no spawned child to wait for")
-		}
-		next := s.finished[0]
-		s.finished = s.finished[1:]
-		return next, nil
+		return s.wait()
+	case abi.OpAnswer, abi.OpCancel:
+		return struct{}{}, s.steer(request)
+	case abi.OpPin:
+		return s.pin(request.Resources)
+	case abi.OpSave:
+		return s.save(request)
+	case abi.OpRead:
+		return s.read(request)
+	case abi.OpReadLog:
+		return s.readLog(request)
+	case abi.OpCheck:
+		return s.check(request.Result), nil
 	case abi.OpAsk:
 		return s.ask(request.Questions), nil
 	case abi.OpCheckpoint, abi.OpFinish:
@@ -115,12 +141,14 @@ func (s *session) answer(request *abi.Request) (any, error) {
 }
 
 func (s *session) briefReply() abi.BriefReply {
-	reply := abi.BriefReply{Brief: s.brief}
+	reply := abi.BriefReply{Brief: s.brief, Task: s.Task, Fork: s.Fork, MayFork: s.Agents[""] != nil}
 	for _, name := range slices.Sorted(maps.Keys(s.Tools)) {
 		reply.Tools = append(reply.Tools, abi.ToolDef{Name: name})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
-		reply.Agents = append(reply.Agents, abi.AgentDef{Name: name})
+		if name != "" {
+			reply.Agents = append(reply.Agents, abi.AgentDef{Name: name})
+		}
 	}
 	return reply
 }
@@ -144,30 +172,6 @@ func roughTokens(chat abi.Chat) (tokens int64) {
 	return tokens
 }
 
-func (s *session) delegate(request *abi.Request) (any, error) {
-	for _, task := range request.Tasks {
-		if s.Agents[task.Agent] == nil {
-			return nil, abi.Errorf(abi.Denied, "this agent holds no grant to delegate to %q", task.Agent)
-		}
-	}
-	var results []abi.Result
-	var handles []int
-	for _, task := range request.Tasks {
-		result := s.Agents[task.Agent](task)
-		result.Agent, result.Status = task.Agent, statusOf(result)
-		result.OK = result.Status == abi.Done || result.Status == abi.Empty
-		results, handles = append(results, result), append(handles, s.born)
-		if request.Op == abi.OpSpawn {
-			s.finished = append(s.finished, abi.WaitReply{Handle: s.born, Result: result})
-		}
-		s.born++
-	}
-	if request.Op == abi.OpSpawn {
-		return handles, nil
-	}
-	return results, nil
-}
-
 func (s *session) ask(questions []string) (answers []string) {
 	if s.Answer == nil {
 		s.result.Questions = questions
@@ -177,6 +181,16 @@ func (s *session) ask(questions []string) (answers []string) {
 		answers = append(answers, s.Answer(question))
 	}
 	return answers
+}
+
+func (s *session) check(encoded []byte) (verdict abi.CheckReply) {
+	var given abi.Result
+	if err := abi.Decode(encoded, &given); err != nil {
+		verdict.Problem = err.Error()
+	} else if s.Check != nil {
+		verdict = s.Check(given)
+	}
+	return verdict
 }
 
 // accept takes only the fields that are the guest's to give.
@@ -190,7 +204,7 @@ func (s *session) accept(request *abi.Request) {
 	case given.Confidence < 0 || given.Confidence > 1:
 		s.end(abi.Failed, abi.Failf(abi.InvalidResult, "the confidence %v is not between 0 and 1", given.Confidence))
 	}
-	given.RunID, given.Agent, given.Model = "", "", ""
+	given.RunID, given.Agent, given.Model, given.Handle, given.Artifacts = "", "", "", 0, nil
 	for i := range given.Evidence {
 		given.Evidence[i].Verified = false
 	}

@@ -62,7 +62,7 @@ func TestEachRequest(t *testing.T) {
 			results, err := r.Delegate(task("child", "a"), task("child", "b"))
 			return fmt.Sprint(results[1].Conclusion, " ", results[1].OK), err
 		},
-		"[0 1] 0 did a": func(r *sdk.Run) (any, error) {
+		"[1 2] 1 did a": func(r *sdk.Run) (any, error) {
 			handles, spawnErr := r.Spawn(task("child", "a"), task("child", "b"))
 			handle, result, err := r.Wait()
 			return fmt.Sprint(handles, " ", handle, " ", result.Conclusion), errors.Join(spawnErr, err)
