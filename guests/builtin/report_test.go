@@ -20,15 +20,19 @@ type report struct {
 		Answer             string
 	}
 	Files struct {
-		Total, Read, Empty, Failed, Skipped, Pending int
+		Total, Read, Empty, Cut, Failed, Skipped, Pending int
 
+		CutFiles     []problem `json:"cut_files"`
 		FailedFiles  []problem `json:"failed_files"`
 		SkippedFiles []problem `json:"skipped_files"`
 		PendingFiles []problem `json:"pending_files"`
 	}
 }
 
-type problem struct{ Path, Reason, Message string }
+type problem struct {
+	Path, Reason, Message string
+	Limit, Requested      float64
+}
 
 func reportOf(t *testing.T, result abi.Result) report {
 	r := report{Result: result, t: t}

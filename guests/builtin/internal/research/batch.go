@@ -1,57 +1,115 @@
 package research
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/guests/sdk"
 )
+
+// A layout divides a reader's window among instructions, text, questions and reply.
+type layout struct {
+	run          *sdk.Run
+	instructions string
+	questions    []string
+	window       int64
+	// thinkingTokens is the least cap for a reply, once the model has shown that it thinks first.
+	thinkingTokens int64
+}
 
 // A batch is as many questions as a reader asks at once.
 type batch struct {
-	// questions are indexes into the reader's.
+	// questions are indexes into the layout's.
 	questions []int
-	// tokens is what its prompt and reply take without any text.
-	tokens, replyTokens int64
+	// promptTokens is what its prompt takes without any text.
+	promptTokens, replyTokens int64
 }
 
-func (r *reader) block(questions []int) string {
-	var block strings.Builder
-	block.WriteString("\n\nQuestions:")
-	for i, question := range questions {
-		fmt.Fprintf(&block, "\n%d. %s", i+1, r.questions[question])
-	}
-	return block.String()
-}
-
-func (r *reader) batchQuestions() ([]batch, error) {
-	all := make([]int, len(r.questions))
+func (l *layout) everyQuestion() []int {
+	all := make([]int, len(l.questions))
 	for i := range all {
 		all[i] = i
 	}
-	return r.split(all)
+	return all
 }
 
-// split halves a list until each batch leaves half for text of what thinking leaves of the window.
-func (r *reader) split(questions []int) ([]batch, error) {
-	b := batch{questions: questions, replyTokens: max(min(r.window/4, 120+100*int64(len(questions))), r.thinkingTokens)}
-	prompt, err := r.run.Count(conversation(r.instructions, r.block(questions), 0))
-	if b.tokens = prompt + b.replyTokens; err != nil || b.tokens <= (r.window+r.thinkingTokens)/2 || len(questions) == 1 {
-		return []batch{b}, err
+func (l *layout) chat(text string, questions []int) abi.Chat {
+	var block strings.Builder
+	for i, question := range questions {
+		fmt.Fprintf(&block, "\n%d. %s", i+1, l.questions[question])
 	}
-	first, err := r.split(questions[:len(questions)/2])
-	if err != nil {
-		return nil, err
-	}
-	second, err := r.split(questions[len(questions)/2:])
-	return append(first, second...), err
+	return conversation(l.instructions, text+"\n\nQuestions:"+block.String(), l.replyTokens(questions))
 }
+
+func (l *layout) replyTokens(questions []int) int64 {
+	return max(min(l.window/4, 120+100*int64(len(questions))), l.thinkingTokens)
+}
+
+// leastReply is the room that is worth a call, if it saves reading a text in parts.
+func (l *layout) leastReply(questions []int) int64 {
+	return max(min(l.window/8, l.replyTokens(questions)), l.thinkingTokens)
+}
+
+// replyRoom is what a text and its questions leave of the window.
+func (l *layout) replyRoom(text string, questions []int) (int64, error) {
+	prompt, err := l.run.Count(l.chat(text, questions))
+	return l.window - prompt, err
+}
+
+// textRoom is what a batch leaves for a part of a text, or 0 if that is too little to read with.
+func (l *layout) textRoom(b batch) int64 {
+	if room := usable(l.window) - b.promptTokens - b.replyTokens; room >= l.window/16 {
+		return room
+	}
+	return 0
+}
+
+// batches halves a list of questions for as long as that makes a long text cheaper
+// to read. Each batch pays for the text again, and each part for its questions.
+func (l *layout) batches(questions []int) ([]batch, error) {
+	prompt, err := l.run.Count(l.chat("", questions))
+	together := []batch{{questions, prompt, l.replyTokens(questions)}}
+	if err != nil || len(questions) == 1 || l.price(together) <= 2 {
+		return together, err
+	}
+	var apart []batch
+	for _, half := range halves(questions) {
+		batches, err := l.batches(half)
+		if err != nil {
+			return nil, err
+		}
+		apart = append(apart, batches...)
+	}
+	if l.price(together) < l.price(apart) {
+		return together, nil
+	}
+	slices.SortStableFunc(apart, func(a, b batch) int { return cmp.Compare(l.textRoom(a), l.textRoom(b)) })
+	return apart, nil
+}
+
+// price is the prompt tokens that each token of a long text costs.
+func (l *layout) price(batches []batch) (tokens float64) {
+	for _, b := range batches {
+		if l.textRoom(b) == 0 {
+			return math.Inf(1)
+		}
+		tokens += 1 + float64(b.promptTokens)/float64(l.textRoom(b))
+	}
+	return tokens
+}
+
+func halves[T any](list []T) [2][]T { return [2][]T{list[:len(list)/2], list[len(list)/2:]} }
 
 // share returns how much of the room for text a text takes: it fits up to 1.
-func (r *reader) share(text string, b batch) (float64, error) {
-	prompt, err := r.run.Count(conversation(r.instructions, text+r.block(b.questions), 0))
-	room := usable(r.window) - b.tokens
-	if room < r.window/16 {
+func (l *layout) share(text string, b batch) (float64, error) {
+	if l.textRoom(b) == 0 {
 		// The question alone fills the window, and the host will say so.
-		return 0, err
+		return 0, nil
 	}
-	return float64(prompt+b.replyTokens-b.tokens) / float64(room), err
+	prompt, err := l.run.Count(l.chat(text, b.questions))
+	return float64(prompt-b.promptTokens) / float64(l.textRoom(b)), err
 }

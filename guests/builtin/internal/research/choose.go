@@ -14,7 +14,7 @@ const comparedAtOnce = 32
 // choose has the model pick the findings that answer a question best, in rounds
 // if they are many. Where the budget or the model does not allow that, it
 // returns them as they are, and weighed is false.
-func choose(run *sdk.Run, question string, findings []finding) (best []finding, weighed bool, err error) {
+func choose(run *sdk.Run, window int64, question string, findings []finding) (best []finding, weighed bool, err error) {
 	var distinct []finding
 	seen := map[string]bool{}
 	for _, f := range findings {
@@ -22,11 +22,10 @@ func choose(run *sdk.Run, question string, findings []finding) (best []finding, 
 			seen[quote], distinct = true, append(distinct, f)
 		}
 	}
-	limit, err := window(run)
-	if err != nil || len(distinct) == 0 {
-		return nil, true, err
+	if len(distinct) == 0 {
+		return nil, true, nil
 	}
-	c := chooser{run: run, question: question, instructions: withBrief(chooseInstructions, run.Brief), window: limit, replyTokens: min(limit/4, 400), weighed: true}
+	c := chooser{run: run, question: question, instructions: withBrief(chooseInstructions, run.Brief), window: window, replyTokens: min(window/4, 400), weighed: true}
 	for c.err == nil {
 		c.groups = 0
 		for group := range slices.Chunk(distinct, comparedAtOnce) {

@@ -11,7 +11,9 @@ import (
 func conclusion(questions []string, answers []answer, evidence []abi.Evidence, files tally) string {
 	var text strings.Builder
 	nothing := "No answer was found."
-	if files.Read < files.Total {
+	if files.Cut > 0 {
+		nothing = "No answer was found in what was read."
+	} else if files.Read < files.Total {
 		nothing = "No answer was found in the files that were read."
 	}
 	for i, question := range questions {
@@ -25,11 +27,16 @@ func conclusion(questions []string, answers []answer, evidence []abi.Evidence, f
 		}
 		text.WriteString("\n")
 	}
-	fmt.Fprintf(&text, "Files: %d read (%d of them empty of answers), %d failed, %d skipped", files.Read, files.Empty, files.Failed, files.Skipped)
+	fmt.Fprintf(&text, "Files: %d read (%d of them empty of answers", files.Read, files.Empty)
+	if files.Cut > 0 {
+		fmt.Fprintf(&text, ", %d cut", files.Cut)
+	}
+	fmt.Fprintf(&text, "), %d failed, %d skipped", files.Failed, files.Skipped)
 	if files.Pending > 0 {
 		fmt.Fprintf(&text, ", %d not finished", files.Pending)
 	}
 	text.WriteString(".")
+	writeProblems(&text, "Cut", files.CutFiles, files.Cut)
 	writeProblems(&text, "Failed", files.FailedFiles, files.Failed)
 	writeProblems(&text, "Skipped", files.SkippedFiles, files.Skipped)
 	writeProblems(&text, "Not finished", files.PendingFiles, files.Pending)

@@ -2,31 +2,39 @@ package research
 
 import (
 	"strings"
-	"unicode/utf8"
+
+	"github.com/airlock/airlock/guests/builtin/internal/text"
 )
 
 const maxOverlapBytes = 400
 
 var sentenceEnds = []string{". ", ".\n", "? ", "?\n", "! ", "!\n", "。", "！", "？"}
 
-// cut ends a part at a paragraph, sentence, line or word in its second half.
-// Unless a paragraph ends there, the next part starts a little earlier, so that
-// no phrase is seen only in halves: a full stop may be that of "Dr.".
-func cut(text string) (end, resume int) {
-	if end = lastAfter(text, len(text)/2, "\n\n"); end > 0 {
+// A cutter says where a part of a passage ends, and where the next begins.
+type cutter func(passage string) (end, resume int)
+
+// cut ends a part at a paragraph in its second half, if there is one.
+func cut(passage string) (end, resume int) {
+	if end = lastAfter(passage, len(passage)/2, "\n\n"); end > 0 {
 		return end, end
 	}
+	return cutLate(passage)
+}
+
+// cutLate ends a part at its last sentence, line or word. The next part starts a little
+// earlier, so that no phrase is seen only in halves: a full stop may be that of "Dr.".
+func cutLate(passage string) (end, resume int) {
 	for _, marks := range [][]string{sentenceEnds, {"\n"}, {" "}} {
-		if end = lastAfter(text, len(text)/2, marks...); end == 0 {
+		if end = lastAfter(passage, len(passage)/2, marks...); end == 0 {
 			continue
 		}
-		if resume = firstAfter(text[:end-1], overlapStart(end), marks); resume > 0 {
+		if resume = firstAfter(passage[:end-1], overlapStart(end), marks); resume > 0 {
 			return end, resume
 		}
-		return end, runeStart(text, overlapStart(end))
+		return end, text.RuneStart(passage, overlapStart(end))
 	}
-	end = runeStart(text, len(text)-1)
-	return end, runeStart(text, overlapStart(end))
+	end = text.RuneStart(passage, len(passage)-1)
+	return end, text.RuneStart(passage, overlapStart(end))
 }
 
 func overlapStart(end int) int { return end - min(end/8, maxOverlapBytes) }
@@ -49,11 +57,4 @@ func firstAfter(text string, from int, marks []string) (offset int) {
 		}
 	}
 	return offset
-}
-
-func runeStart(text string, at int) int {
-	for at > 0 && !utf8.RuneStart(text[at]) {
-		at--
-	}
-	return at
 }

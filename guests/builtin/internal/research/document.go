@@ -11,10 +11,7 @@ import (
 	"github.com/airlock/airlock/guests/sdk"
 )
 
-const (
-	firstPartBytes = 16 << 10
-	minPartBytes   = 64
-)
+const minPartBytes = 64
 
 // A document hands out a file's text in parts, and holds only a page or two of it.
 type document struct {
@@ -47,8 +44,8 @@ type part struct {
 	resume int
 }
 
-func openDocument(run *sdk.Run, path string) (*document, error) {
-	d := &document{run: run, name: path, start: position{1, 1}, partBytes: firstPartBytes}
+func openDocument(run *sdk.Run, path string, partBytes int) (*document, error) {
+	d := &document{run: run, name: path, start: position{1, 1}, partBytes: max(partBytes, minPartBytes)}
 	if resources := run.Brief.Resources; path == "" && len(resources) == 1 {
 		if d.name, d.text = resources[0].Name, resources[0].Content; d.text != "" || !holds(run, "Read") {
 			return d, nil
@@ -85,12 +82,20 @@ func (d *document) fetch() error {
 	return nil
 }
 
-// nextPart returns nil at the end. share measures a text against the room for it.
-func (d *document) nextPart(share func(text string) (float64, error)) (*part, error) {
-	for len(d.text) < d.partBytes && d.next != nil {
+// fill fetches until it holds so many bytes, or all.
+func (d *document) fill(bytes int) error {
+	for len(d.text) < bytes && d.next != nil {
 		if err := d.fetch(); err != nil {
-			return nil, err
+			return err
 		}
+	}
+	return nil
+}
+
+// nextPart returns nil at the end. share measures a text against the room for it.
+func (d *document) nextPart(cut cutter, share func(text string) (float64, error)) (*part, error) {
+	if err := d.fill(d.partBytes); err != nil {
+		return nil, err
 	}
 	if d.text == "" {
 		return nil, nil

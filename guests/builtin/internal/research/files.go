@@ -3,6 +3,8 @@ package research
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,8 +16,8 @@ type state int
 
 const (
 	pending state = iota
-	useful
-	empty
+	fullyRead
+	partlyRead
 	failed
 	skipped
 )
@@ -27,11 +29,12 @@ type file struct {
 	attached *abi.Resource
 
 	state state
-	// reason and message say why the file failed or was skipped.
+	// reason and message say why the file was cut, failed or was skipped.
 	reason, message string
-	truncated       bool
-	unsupported     int
-	found           [][]finding
+	// limit and requested are those of an overrun.
+	limit, requested float64
+	unsupported      int
+	found            [][]finding
 }
 
 // list finds the workspace's files, and adds those attached to the brief.
@@ -65,41 +68,89 @@ func holds(run *sdk.Run, tool string) bool {
 }
 
 func (s *survey) listWorkspace() error {
-	for args := json.RawMessage(`{"pattern":"**/*","limit":2000}`); args != nil; {
-		reply, err := s.run.Tool("Glob", args)
+	wanted := s.input.Include
+	if len(wanted) == 0 {
+		wanted = []string{"*"}
+	}
+	included, err := s.matching("include", wanted)
+	if err != nil {
+		return err
+	}
+	excluded, err := s.matching("exclude", s.input.Exclude)
+	if err != nil {
+		return err
+	}
+	for _, path := range slices.Sorted(maps.Keys(included)) {
+		if excluded[path] == nil {
+			s.files = append(s.files, included[path])
+		}
+	}
+	if len(s.files) == 0 && len(s.input.Include)+len(excluded) > 0 {
+		return errors.New("include and exclude leave no file to read")
+	}
+	return nil
+}
+
+// matching reads patterns as .gitignore does: a name matches at any depth, and a folder stands for all in it.
+func (s *survey) matching(field string, patterns []string) (map[string]*file, error) {
+	found := map[string]*file{}
+	for _, pattern := range patterns {
+		glob := strings.TrimSuffix(pattern, "/")
+		if !strings.Contains(glob, "/") {
+			glob = "**/" + glob
+		}
+		err := eachPage(s.run, "Glob", map[string]any{"pattern": glob + "/**", "limit": 2000}, func(reply abi.ToolReply) error {
+			var page struct {
+				Files   []*file
+				Skipped []struct{ Path, Reason string }
+			}
+			err := json.Unmarshal(reply.Data, &page)
+			for _, f := range page.Files {
+				found[f.Path] = f
+			}
+			for _, entry := range page.Skipped {
+				found[entry.Path] = &file{Path: entry.Path, state: skipped, reason: "unreadable", message: entry.Reason}
+			}
+			return err
+		})
 		if err != nil {
+			return nil, fmt.Errorf("list the files to %s (%q): %w", field, pattern, err)
+		}
+	}
+	return found, nil
+}
+
+func eachPage(run *sdk.Run, tool string, args any, take func(abi.ToolReply) error) error {
+	for {
+		reply, err := run.Tool(tool, args)
+		if err == nil {
+			err = take(reply)
+		}
+		if err != nil || reply.Next == nil {
 			return err
-		}
-		var page struct {
-			Files   []*file
-			Skipped []struct{ Path, Reason string }
-		}
-		if err := json.Unmarshal(reply.Data, &page); err != nil {
-			return err
-		}
-		s.files = append(s.files, page.Files...)
-		for _, entry := range page.Skipped {
-			s.files = append(s.files, &file{Path: entry.Path, state: skipped, reason: "unreadable", message: entry.Reason})
 		}
 		args = reply.Next
 	}
-	return nil
 }
 
 // globEscapes also hides parentheses, with which a name could pass for two grants.
 var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, "(", `\(`, ")", `\)`)
 
 // task lets a reader see this file and no other.
-func (f *file) task(parent abi.Brief) abi.Task {
+func (s *survey) task(f *file) abi.Task {
+	parent := s.run.Brief
 	task := abi.Task{
-		Agent: "reader", Limits: abi.Limits{Window: readerWindow},
-		Brief: abi.Brief{Goal: parent.Goal, Facts: parent.Facts, Constraints: parent.Constraints, Common: parent.Common},
+		Agent: "reader", Limits: abi.Limits{Window: s.input.ReaderWindow},
+		Brief: abi.Brief{Goal: "Answer the input's questions.", Facts: parent.Facts, Constraints: parent.Constraints, Common: parent.Common},
 	}
+	input := readerInput{Questions: s.questions, Window: s.input.ReaderWindow, Oversize: s.input.Oversize}
 	if f.attached != nil {
 		task.Brief.Resources = []abi.Resource{*f.attached}
+		task.Brief.Input, _ = abi.Encode(input)
 		return task
 	}
-	task.Brief.Input, _ = json.Marshal(readerInput{Path: f.Path})
+	input.Path = f.Path
+	task.Brief.Input, _ = abi.Encode(input)
 	for _, path := range []string{f.Path, f.Target} {
 		if path != "" {
 			task.Allow = append(task.Allow, "Read(./"+globEscapes.Replace(path)+")")

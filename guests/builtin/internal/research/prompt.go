@@ -39,19 +39,25 @@ func conversation(instructions, text string, maxTokens int64) abi.Chat {
 	}
 }
 
+// withBrief starts with the common knowledge, so that a server caches it once for all agents.
 func withBrief(instructions string, brief abi.Brief) string {
-	notes := slices.Concat([]string{brief.Common}, brief.Facts, brief.Constraints, []string{brief.Expect})
+	if brief.Common != "" {
+		instructions = brief.Common + "\n\n" + instructions
+	}
+	notes := slices.Concat(brief.Facts, brief.Constraints, []string{brief.Expect})
 	if notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" }); len(notes) == 0 {
 		return instructions
 	}
 	return instructions + "\nKeep in mind:\n- " + strings.Join(notes, "\n- ")
 }
 
-// window is never more than a reader's, so that a model with a small context
-// can serve the whole tree.
-func window(run *sdk.Run) (int64, error) {
+// defaultWindow lets a model with a small context serve the whole tree.
+const defaultWindow = 4000
+
+// window returns as much of the wanted window as the limits allow.
+func window(run *sdk.Run, wanted int64) (int64, error) {
 	budget, err := run.Budget()
-	return min(max(cmp.Or(budget.Window, readerWindow), 0), readerWindow), err
+	return min(max(cmp.Or(budget.Window, wanted), 0), wanted), err
 }
 
 // usable leaves a margin, since the host's count of a text can rise as it

@@ -13,7 +13,11 @@ import (
 )
 
 type readerInput struct {
-	Path string `json:"path"`
+	Path string `json:"path,omitempty"`
+	// Questions stand in for the goal's, which would have to fit the window all at once.
+	Questions []string `json:"questions,omitempty"`
+	Window    int64    `json:"window,omitempty"`
+	Oversize  oversize `json:"oversize,omitempty"`
 }
 
 type readerOutput struct {
@@ -22,46 +26,45 @@ type readerOutput struct {
 	Skipped string `json:"skipped,omitempty"`
 	// Unsupported counts the lines of the model's replies that were left out.
 	Unsupported int `json:"unsupported,omitempty"`
+	// CutAtLine is the last line that was read of a file that was truncated.
+	CutAtLine int `json:"cut_at_line,omitempty"`
 }
 
 type reader struct {
-	run          *sdk.Run
-	document     *document
-	questions    []string
-	instructions string
-	window       int64
-	// thinkingTokens is the least cap for a reply, once the model has shown that it thinks first.
-	thinkingTokens int64
+	layout
+	document *document
+	oversize oversize
 
 	found       [][]finding
 	unsupported int
-	truncated   bool
+	cutAtLine   int
+	replyCut    bool
 }
 
-// Reader answers the goal's questions from one file, in as many parts as its window needs.
+// Reader answers the goal's questions from one file.
 func Reader(run *sdk.Run, input readerInput) (abi.Result, error) {
-	r := &reader{run: run, instructions: withBrief(readerInstructions, run.Brief)}
+	r := &reader{layout: layout{run: run, instructions: withBrief(readerInstructions, run.Brief)}, oversize: input.Oversize}
 	var err error
-	if r.questions, err = questionsOf(run.Brief); err != nil {
+	if r.questions, err = questionsOf(cmp.Or(strings.Join(input.Questions, "\n"), run.Brief.Goal)); err != nil {
 		return abi.Result{}, err
 	}
 	r.found = make([][]finding, len(r.questions))
-	if r.document, err = openDocument(run, input.Path); err != nil {
-		return notRead(err)
-	}
-	if r.window, err = window(run); err != nil {
+	if r.window, err = window(run, cmp.Or(input.Window, defaultWindow)); err != nil {
 		return abi.Result{}, err
 	}
-	if err = r.readParts(); errors.Is(err, errThoughtOnly) {
+	if r.document, err = openDocument(run, input.Path, 5*int(r.window)); err != nil {
+		return notRead(err)
+	}
+	if err = r.read(); errors.Is(err, errThoughtOnly) {
 		r.thinkingTokens = r.window / 2
-		err = r.readParts()
+		err = r.read()
 	}
 	if err != nil {
 		return abi.Result{}, err
 	}
 	for i, question := range r.questions {
 		if len(r.found[i]) > answersPerQuestion {
-			if r.found[i], _, err = choose(run, question, r.found[i]); err != nil {
+			if r.found[i], _, err = choose(run, r.window, question, r.found[i]); err != nil {
 				return abi.Result{}, err
 			}
 		}
@@ -79,40 +82,13 @@ func notRead(err error) (abi.Result, error) {
 	return abi.Result{Status: abi.Empty, Conclusion: refusal.Message, Output: output}, err
 }
 
-func (r *reader) readParts() error {
-	batches, err := r.batchQuestions()
-	if err != nil {
-		return err
-	}
-	longest := slices.MaxFunc(batches, func(a, b batch) int { return cmp.Compare(a.tokens, b.tokens) })
-	for saved := 0; ; {
-		part, err := r.document.nextPart(func(text string) (float64, error) { return r.share(text, longest) })
-		if err != nil || part == nil {
-			return err
-		}
-		for _, b := range batches {
-			if err := r.ask(part, b); err != nil {
-				return err
-			}
-		}
-		r.document.pass(part)
-		// Checking evidence takes time in what has been read, so only news is worth a checkpoint.
-		if answers, _ := flatten(r.found); len(answers) > saved {
-			saved = len(answers)
-			if err := r.run.Checkpoint(r.result()); err != nil {
-				return err
-			}
-		}
-	}
-}
-
 var errThoughtOnly = errors.New("the model needs room to think")
 
-func (r *reader) ask(p *part, b batch) error {
+func (r *reader) ask(p *part, questions []int) error {
 	if strings.TrimSpace(p.text) == "" {
 		return nil
 	}
-	reply, err := r.run.Chat(conversation(r.instructions, p.text+r.block(b.questions), b.replyTokens))
+	reply, err := r.run.Chat(r.chat(p.text, questions))
 	if err != nil {
 		return err
 	}
@@ -120,12 +96,12 @@ func (r *reader) ask(p *part, b batch) error {
 		return errThoughtOnly
 	}
 	text, answered := newSearchable(p.text), map[int]bool{}
-	for _, c := range parseClaims(withoutThinking(reply.Message.Content), len(b.questions)) {
+	for _, c := range parseClaims(withoutThinking(reply.Message.Content), len(questions)) {
 		if c.question < 0 {
 			r.unsupported++
 			continue
 		}
-		question := b.questions[c.question]
+		question := questions[c.question]
 		backing, supported := text.support(c, r.questions[question])
 		if !supported {
 			r.unsupported++
@@ -142,18 +118,18 @@ func (r *reader) ask(p *part, b batch) error {
 		return nil
 	}
 	// A reply that was cut goes on with the questions that it did not reach, as long as that gains any.
-	b.questions = slices.DeleteFunc(slices.Clone(b.questions), func(question int) bool { return answered[question] })
-	if len(answered) > 0 && len(b.questions) > 0 {
-		return r.ask(p, b)
+	questions = slices.DeleteFunc(slices.Clone(questions), func(question int) bool { return answered[question] })
+	if len(answered) > 0 && len(questions) > 0 {
+		return r.ask(p, questions)
 	}
-	r.truncated = true
+	r.replyCut = true
 	return nil
 }
 
 func (r *reader) result() abi.Result {
 	answers, evidence := flatten(r.found)
-	result := abi.Result{Evidence: evidence, Truncated: r.truncated}
-	result.Output, _ = json.Marshal(readerOutput{Answers: answers, Unsupported: r.unsupported})
+	result := abi.Result{Evidence: evidence, Truncated: r.replyCut || r.cutAtLine > 0}
+	result.Output, _ = json.Marshal(readerOutput{Answers: answers, Unsupported: r.unsupported, CutAtLine: r.cutAtLine})
 	doubt(&result, unsupportedLines, r.unsupported)
 	var lines []string
 	for _, a := range answers {
@@ -162,8 +138,10 @@ func (r *reader) result() abi.Result {
 	switch {
 	case len(answers) > 0:
 		result.Conclusion = strings.Join(lines, "\n")
-	case r.truncated:
+	case r.replyCut:
 		result.Failure = abi.Failf(abi.AgentFailed, "the model's reply was cut before it gave an answer that the file supports")
+	case r.cutAtLine > 0:
+		result.Status, result.Conclusion = abi.Empty, fmt.Sprintf("Nothing in %s up to line %d answers the goal. The rest was not read.", r.document.name, r.cutAtLine)
 	default:
 		result.Status, result.Conclusion = abi.Empty, "Nothing in "+r.document.name+" answers the goal."
 	}

@@ -24,37 +24,42 @@ type output struct {
 type tally struct {
 	Total int `json:"total"`
 	Read  int `json:"read"`
-	// Empty is the part of Read that answered nothing.
+	// Empty is the part of Read that answered nothing, and Cut the part that may hold more.
 	Empty   int `json:"empty"`
+	Cut     int `json:"cut"`
 	Failed  int `json:"failed"`
 	Skipped int `json:"skipped"`
 	// Pending is above zero only in the partial result of a run that was stopped.
 	Pending      int       `json:"pending,omitempty"`
+	CutFiles     []problem `json:"cut_files"`
 	FailedFiles  []problem `json:"failed_files"`
 	SkippedFiles []problem `json:"skipped_files"`
 	PendingFiles []problem `json:"pending_files,omitempty"`
 }
 
 type problem struct {
-	Path    string `json:"path"`
-	Reason  string `json:"reason,omitempty"`
-	Message string `json:"message,omitempty"`
+	Path      string  `json:"path"`
+	Reason    string  `json:"reason,omitempty"`
+	Message   string  `json:"message,omitempty"`
+	Limit     float64 `json:"limit,omitempty"`
+	Requested float64 `json:"requested,omitempty"`
 }
 
-func (s *survey) tally() (t tally, cutReplies, unsupported int) {
+func (s *survey) tally() (t tally, unsupported int) {
 	var counts [skipped + 1]int
+	empty := 0
 	for _, f := range s.files {
 		counts[f.state]++
 		unsupported += f.unsupported
-		if f.truncated && f.state != failed {
-			cutReplies++
+		if f.found == nil && (f.state == fullyRead || f.state == partlyRead) {
+			empty++
 		}
 	}
 	return tally{
-		Total: len(s.files), Read: counts[useful] + counts[empty], Empty: counts[empty],
+		Total: len(s.files), Read: counts[fullyRead] + counts[partlyRead], Empty: empty, Cut: counts[partlyRead],
 		Failed: counts[failed], Skipped: counts[skipped], Pending: counts[pending],
-		FailedFiles: s.problems(failed), SkippedFiles: s.problems(skipped), PendingFiles: s.problems(pending),
-	}, cutReplies, unsupported
+		CutFiles: s.problems(partlyRead), FailedFiles: s.problems(failed), SkippedFiles: s.problems(skipped), PendingFiles: s.problems(pending),
+	}, unsupported
 }
 
 func (s *survey) problems(wanted state) []problem {
@@ -63,25 +68,24 @@ func (s *survey) problems(wanted state) []problem {
 		if f.state != wanted {
 			continue
 		}
-		if room -= len(f.Path) + len(f.reason) + len(f.message) + 40; room < 0 {
+		if room -= len(f.Path) + len(f.reason) + len(f.message) + 64; room < 0 {
 			break
 		}
-		problems = append(problems, problem{f.Path, f.reason, f.message})
+		problems = append(problems, problem{f.Path, f.reason, f.message, f.limit, f.requested})
 	}
 	return problems
 }
 
 func (s *survey) report(found [][]finding) abi.Result {
-	files, cutReplies, unsupported := s.tally()
+	files, unsupported := s.tally()
 	answers, evidence := flatten(found)
 	result := abi.Result{Evidence: evidence, Conclusion: conclusion(s.questions, answers, evidence, files)}
 	result.Output, _ = json.Marshal(output{s.questions, answers, files})
 
-	unread := files.Failed + files.Pending
-	unnamed := unread + files.Skipped - len(files.FailedFiles) - len(files.SkippedFiles) - len(files.PendingFiles)
-	result.Truncated = unread+cutReplies+unnamed > 0
+	unread := files.Cut + files.Failed + files.Pending
+	unnamed := unread + files.Skipped - len(files.CutFiles) - len(files.FailedFiles) - len(files.SkippedFiles) - len(files.PendingFiles)
+	result.Truncated = unread+unnamed > 0
 	doubt(&result, "Files that were not read to their end, and may hold answers", unread)
-	doubt(&result, "Files for which the model's reply was cut", cutReplies)
 	doubt(&result, "Files that were not read, and that there is no room to name", unnamed)
 	doubt(&result, unsupportedLines, unsupported)
 	doubt(&result, "Questions whose findings could not be compared, and are given in the order of the files", s.unweighed)

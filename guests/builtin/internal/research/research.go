@@ -3,6 +3,7 @@
 package research
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -10,14 +11,26 @@ import (
 	"github.com/airlock/airlock/guests/sdk"
 )
 
+type input struct {
+	ReaderWindow int64    `json:"reader_window"`
+	Oversize     oversize `json:"oversize"`
+	Include      []string `json:"include"`
+	Exclude      []string `json:"exclude"`
+}
+
 // Research gives each file to a reader, and answers from what they found. It
 // holds no grant to read, so their quotations are all that it sees of a file.
-func Research(run *sdk.Run, _ struct{}) (abi.Result, error) {
-	questions, err := questionsOf(run.Brief)
+func Research(run *sdk.Run, in input) (abi.Result, error) {
+	questions, err := questionsOf(run.Brief.Goal)
 	if err != nil {
 		return abi.Result{}, err
 	}
-	s := &survey{run: run, questions: questions}
+	in.ReaderWindow = cmp.Or(in.ReaderWindow, defaultWindow)
+	ownWindow, err := window(run, max(in.ReaderWindow, defaultWindow))
+	if err != nil {
+		return abi.Result{}, err
+	}
+	s := &survey{run: run, input: in, questions: questions}
 	if err := s.list(); err != nil {
 		return abi.Result{}, err
 	}
@@ -30,7 +43,7 @@ func Research(run *sdk.Run, _ struct{}) (abi.Result, error) {
 	found := s.findings()
 	for i, question := range questions {
 		var weighed bool
-		if found[i], weighed, err = choose(run, question, found[i]); err != nil {
+		if found[i], weighed, err = choose(run, ownWindow, question, found[i]); err != nil {
 			return abi.Result{}, err
 		}
 		if !weighed {
@@ -40,8 +53,8 @@ func Research(run *sdk.Run, _ struct{}) (abi.Result, error) {
 	return s.report(found), nil
 }
 
-func questionsOf(brief abi.Brief) (questions []string, _ error) {
-	for line := range strings.FieldsFuncSeq(brief.Goal, func(r rune) bool { return r == '\n' || r == '\r' }) {
+func questionsOf(goal string) (questions []string, _ error) {
+	for line := range strings.FieldsFuncSeq(goal, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if line = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF")); line != "" {
 			questions = append(questions, line)
 		}

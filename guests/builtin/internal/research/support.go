@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/airlock/airlock/guests/builtin/internal/text"
 )
 
 const (
@@ -49,7 +51,7 @@ func (s *searchable) quoted(quote string, asked termSet) (best span, found bool)
 		}
 		start, end := int(s.origins[at]), int(s.origins[at+len(quote)-1])+1
 		if len(quote) > maxQuoteBytes {
-			end = runeStart(s.text, int(s.origins[at+maxQuoteBytes]))
+			end = text.RuneStart(s.text, int(s.origins[at+maxQuoteBytes]))
 		}
 		return span{start, end}.trimmed(s.text), true
 	}

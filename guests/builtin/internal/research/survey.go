@@ -3,6 +3,7 @@ package research
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,11 +11,10 @@ import (
 	"github.com/airlock/airlock/guests/sdk"
 )
 
-const readerWindow = 4000
-
 // A survey is the state of one research run.
 type survey struct {
 	run       *sdk.Run
+	input     input
 	questions []string
 	files     []*file
 	// unweighed counts the questions whose findings the model could not compare.
@@ -41,7 +41,7 @@ func (s *survey) readAll() error {
 				return err
 			}
 		}
-		// One request each, since each carries the whole goal.
+		// One request each, since each carries every question.
 		for ; len(queue) > 0 && int64(len(reading))/2 < max(budget.Parallel, 1); queue = queue[1:] {
 			if err := s.spawn(queue[0], reading); err != nil {
 				return err
@@ -68,7 +68,7 @@ func (s *survey) readAll() error {
 
 // spawn fails only the file if no grant can spell its name.
 func (s *survey) spawn(f *file, reading map[int]*file) error {
-	handles, err := s.run.Spawn(f.task(s.run.Brief))
+	handles, err := s.run.Spawn(s.task(f))
 	if refusal, _ := errors.AsType[*abi.Error](err); refusal != nil && refusal.Code == abi.BadRequest {
 		f.state, f.reason, f.message = failed, string(refusal.Code), refusal.Message
 		return nil
@@ -120,17 +120,22 @@ func (s *survey) record(f *file, result abi.Result) {
 		}
 		f.found[a.Question] = append(f.found[a.Question], finding{a.Answer, result.Evidence[a.Evidence]})
 	}
-	f.truncated, f.unsupported = result.Truncated, output.Unsupported
+	f.unsupported = output.Unsupported
 	switch {
 	case result.Failure != nil:
-		f.state, f.reason = failed, string(result.Failure.Reason)
+		f.state, f.reason, f.limit, f.requested = failed, string(result.Failure.Reason), result.Failure.Limit, result.Failure.Requested
+		if result.Failure.Reason == abi.WindowExceeded && f.limit == float64(s.input.ReaderWindow) {
+			result.Failure.Setting = "reader_window"
+		}
 		f.message = strings.TrimPrefix(result.Failure.Error(), f.reason+": ")
 	case output.Skipped != "":
 		f.state, f.reason, f.message = skipped, output.Skipped, result.Conclusion
-	case f.found != nil:
-		f.state = useful
+	case output.CutAtLine > 0:
+		f.state, f.reason, f.message = partlyRead, "oversize", fmt.Sprintf("it was read up to line %d", output.CutAtLine)
+	case result.Truncated:
+		f.state, f.reason, f.message = partlyRead, "reply_cut", "the model's reply was cut"
 	default:
-		f.state = empty
+		f.state = fullyRead
 	}
 }
 
