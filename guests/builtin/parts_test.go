@@ -49,9 +49,9 @@ func TestAFileFarLargerThanTheWindow(t *testing.T) {
 
 // firstPage returns how many bytes of the only file came in a reader's first page.
 func firstPage(t *testing.T, records journal.Journal, run string) int {
-	for _, frame := range must(records.Read(t.Context(), run))[1].Frames {
+	for frame, err := range records.Frames(t.Context(), must(records.Records(t.Context(), run))[1].Writer) {
 		var reply abi.Reply[struct{ Data struct{ Text string } }]
-		if json.Unmarshal(frame.Outcome.Reply, &reply) == nil && reply.OK != nil && reply.OK.Data.Text != "" {
+		if json.Unmarshal(must(frame, err).Outcome.Reply, &reply) == nil && reply.OK != nil && reply.OK.Data.Text != "" {
 			return len(reply.OK.Data.Text)
 		}
 	}

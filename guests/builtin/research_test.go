@@ -65,10 +65,10 @@ func TestManyQuestions(t *testing.T) {
 func TestTheParentSeesOnlyQuotations(t *testing.T) {
 	records := journal.NewMemory(64 << 20)
 	got := newLab(t, folder(t, town()), runtime.Options{Journal: records}).ask(bridgeQuestion, ferryQuestion)
-	for _, instance := range must(records.Read(t.Context(), got.RunID)) {
+	for _, instance := range must(records.Records(t.Context(), got.RunID)) {
 		var seen []byte
-		for _, frame := range instance.Frames {
-			seen = append(append(seen, frame.Intent.Request...), frame.Outcome.Reply...)
+		for frame, err := range records.Frames(t.Context(), instance.Writer) {
+			seen = append(append(seen, must(frame, err).Intent.Request...), frame.Outcome.Reply...)
 		}
 		shown := 0
 		for _, unquoted := range []string{"Lorries", "Cafes", "Snow"} {
