@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/airlock/airlock/host/internal/prose"
 )
 
 // BM25's parameters. Length counts for less than is usual, as a long sentence
@@ -57,15 +59,15 @@ func (p *postings) count(sentence int) float64 {
 // A term is a word or an n-gram of a question.
 type term struct {
 	*postings
-	class
+	prose.Class
 }
 
 // addQuestion returns a question's distinct terms. Only these are indexed, so
 // all questions come before the texts. It stops early when ctx ends.
-func (x *index) addQuestion(ctx context.Context, a analyser, text string) []term {
+func (x *index) addQuestion(ctx context.Context, a prose.Analyser, text string) []term {
 	var terms []term
 	seen := map[string]bool{}
-	add := func(name string, c class) {
+	add := func(name string, c prose.Class) {
 		if seen[name] {
 			return
 		}
@@ -76,31 +78,31 @@ func (x *index) addQuestion(ctx context.Context, a analyser, text string) []term
 		terms = append(terms, term{x.postings[name], c})
 	}
 	for text != "" && ctx.Err() == nil {
-		piece := firstPiece(text)
-		a.terms(piece, add)
+		piece := prose.FirstPiece(text)
+		a.Terms(piece, add)
 		text = text[len(piece):]
 	}
 	return terms
 }
 
 // addText stops early when ctx ends.
-func (x *index) addText(ctx context.Context, a analyser, text string) {
+func (x *index) addText(ctx context.Context, a prose.Analyser, text string) {
 	heading, paragraph := nowhere, nowhere
-	for _, s := range split(ctx, text) {
+	for _, s := range prose.Split(ctx, text) {
 		if ctx.Err() != nil {
 			return
 		}
 		id := len(x.entries)
-		e := entry{text: s.text, announces: s.isHeading || isQuestion(s.text), context: [3]int{nowhere, nowhere, heading}}
-		if s.isHeading {
+		e := entry{text: s.Text, announces: s.IsHeading || prose.IsQuestion(s.Text), context: [3]int{nowhere, nowhere, heading}}
+		if s.IsHeading {
 			heading = id
 		}
-		if s.paragraph == paragraph {
+		if s.Paragraph == paragraph {
 			e.context[0], x.entries[id-1].context[1] = id-1, id
 		}
-		paragraph = s.paragraph
-		a.terms(s.text, func(name string, c class) {
-			e.length += c.weight
+		paragraph = s.Paragraph
+		a.Terms(s.Text, func(name string, c prose.Class) {
+			e.length += c.Weight
 			if p := x.postings[name]; p != nil {
 				p.add(id)
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host/internal/prose"
 )
 
 // A task is what a prompt asks: questions, and the texts to search.
@@ -125,9 +126,9 @@ func findQuestion(ctx context.Context, messages []abi.Message) (at int, asked st
 		if message.Role != abi.RoleUser {
 			continue
 		}
-		for _, s := range slices.Backward(split(ctx, message.Content)) {
-			if isQuestion(s.text) {
-				return i, s.text, []string{message.Content[:s.offset], message.Content[s.offset+len(s.text):]}
+		for _, s := range slices.Backward(prose.Split(ctx, message.Content)) {
+			if prose.IsQuestion(s.Text) {
+				return i, s.Text, []string{message.Content[:s.Offset], message.Content[s.Offset+len(s.Text):]}
 			}
 		}
 	}

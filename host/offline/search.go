@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/airlock/airlock/host/internal/prose"
 )
 
 // BM25 only compares, so it finds a best sentence in any text. Relevance is
@@ -43,7 +45,7 @@ type finding struct {
 }
 
 func search(ctx context.Context, t task) (found []finding) {
-	x, rankings := rankAll(ctx, analyser{stems: map[string]string{}}, t)
+	x, rankings := rankAll(ctx, prose.NewAnalyser(), t)
 	for i, ranked := range rankings {
 		if len(ranked) > 0 {
 			found = append(found, finding{t.questions[i].label, x.choose(ranked)})
@@ -54,7 +56,7 @@ func search(ctx context.Context, t task) (found []finding) {
 
 // rankAll indexes a task's texts, and returns the relevant sentences for each
 // question. It stops early when ctx ends.
-func rankAll(ctx context.Context, a analyser, t task) (*index, [][]match) {
+func rankAll(ctx context.Context, a prose.Analyser, t task) (*index, [][]match) {
 	x := &index{postings: map[string]*postings{}}
 	queries := make([][]term, len(t.questions))
 	terms, comparisons := 1, baseComparisons
@@ -87,7 +89,7 @@ func (x *index) rank(ctx context.Context, query []term, limit int, floor float64
 	var total float64
 	var present []term
 	for _, t := range query {
-		total += t.weight * t.expected
+		total += t.Weight * t.Expected
 		if len(t.sentences) > 0 {
 			present = append(present, t)
 		}
@@ -98,11 +100,11 @@ func (x *index) rank(ctx context.Context, query []term, limit int, floor float64
 		if ctx.Err() != nil {
 			return nil
 		}
-		worth := t.weight * x.rarity(t)
+		worth := t.Weight * x.rarity(t)
 		for i, id := range candidates {
 			strength, credit := x.weigh(t, id)
 			scores[i] += worth * strength
-			covered[i] += t.weight * credit
+			covered[i] += t.Weight * credit
 		}
 	}
 	var ranked []match

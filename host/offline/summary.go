@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host/internal/prose"
 )
 
 // repeatedWorth is what is left of a term's worth each time a point has used it.
@@ -15,7 +16,7 @@ const repeatedWorth = 0.25
 // summarise returns the task's best sentences, the most needed first. It stops
 // early when ctx ends.
 func summarise(ctx context.Context, t task) (points []string) {
-	a := analyser{stems: map[string]string{}}
+	a := prose.NewAnalyser()
 	x, rankings := rankAll(ctx, a, t)
 	s := newSummary(ctx, a, x)
 	for _, id := range inTurns(rankings) {
@@ -56,20 +57,20 @@ type summary struct {
 	points []string
 }
 
-func newSummary(ctx context.Context, a analyser, x *index) *summary {
+func newSummary(ctx context.Context, a prose.Analyser, x *index) *summary {
 	s := &summary{entries: x.entries, terms: make([][]int, len(x.entries))}
 	numbers := map[string]int{}
 	for id, e := range x.entries {
-		if isHeading := e.announces && !isQuestion(e.text); isHeading || ctx.Err() != nil {
+		if isHeading := e.announces && !prose.IsQuestion(e.text); isHeading || ctx.Err() != nil {
 			continue
 		}
-		a.terms(e.text, func(name string, c class) {
+		a.Terms(e.text, func(name string, c prose.Class) {
 			number, known := numbers[name]
 			if !known {
 				number = len(s.worth)
 				numbers[name], s.worth = number, append(s.worth, 0)
 			}
-			s.worth[number] += c.weight * c.weight
+			s.worth[number] += c.Weight * c.Weight
 			s.terms[id] = append(s.terms[id], number)
 		})
 		slices.Sort(s.terms[id])

@@ -1,4 +1,4 @@
-package offline
+package prose
 
 import (
 	"slices"
@@ -32,8 +32,8 @@ func TestSplit(t *testing.T) {
 				want = append(want, piece)
 			}
 		}
-		for _, s := range split(t.Context(), strings.ReplaceAll(marked, "¦", "")) {
-			got = append(got, s.text)
+		for _, s := range Split(t.Context(), strings.ReplaceAll(marked, "¦", "")) {
+			got = append(got, s.Text)
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%s:\n got %q\nwant %q", name, got, want)
@@ -45,11 +45,11 @@ func TestTextWithoutStopsIsCutAndKept(t *testing.T) {
 	for _, unit := range []string{"word ", "x", "桥", "一条河，"} {
 		text := strings.Repeat(unit, 2*maxSentence)
 		var kept strings.Builder
-		for _, s := range split(t.Context(), text) {
-			if len(s.text) > maxSentence || !utf8.ValidString(s.text) {
-				t.Errorf("%q: a sentence of %d bytes, valid: %v", unit, len(s.text), utf8.ValidString(s.text))
+		for _, s := range Split(t.Context(), text) {
+			if len(s.Text) > maxSentence || !utf8.ValidString(s.Text) {
+				t.Errorf("%q: a sentence of %d bytes, valid: %v", unit, len(s.Text), utf8.ValidString(s.Text))
 			}
-			kept.WriteString(s.text)
+			kept.WriteString(s.Text)
 		}
 		if strings.ReplaceAll(kept.String(), " ", "") != strings.ReplaceAll(text, " ", "") {
 			t.Errorf("%q: text was lost", unit)

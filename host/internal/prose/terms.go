@@ -1,4 +1,7 @@
-package offline
+// Package prose splits text into sentences and search terms, in languages with
+// and without spaces. Terms are stored in the index of memory, so a change to
+// them needs a migration.
+package prose
 
 import (
 	"iter"
@@ -11,24 +14,24 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// A class is a sort of term.
-type class struct {
-	// weight is about the number of words that one term stands for.
-	weight float64
-	// expected is the share of such terms that a sentence with all the words of
+// A Class is a sort of term.
+type Class struct {
+	// Weight is about the number of words that one term stands for.
+	Weight float64
+	// Expected is the share of such terms that a sentence with all the words of
 	// a question would hold. Many pairs of characters straddle two words.
-	expected float64
+	Expected float64
 }
 
 var (
-	contentWord = class{weight: 1, expected: 1}
-	vagueWord   = class{weight: 0.3, expected: 1}
+	contentWord = Class{Weight: 1, Expected: 1}
+	vagueWord   = Class{Weight: 0.3, Expected: 1}
 	// The usual Chinese word is one pair, and so two single characters.
-	hanPair      = class{weight: 0.6, expected: 0.6}
-	hanSingle    = class{weight: 0.2, expected: 1}
-	syllablePair = class{weight: 0.3, expected: 1}
+	hanPair      = Class{Weight: 0.6, Expected: 0.6}
+	hanSingle    = Class{Weight: 0.2, Expected: 1}
+	syllablePair = Class{Weight: 0.3, Expected: 1}
 	// Hiragana is mostly grammar.
-	hiraganaPair = class{weight: 0.15, expected: 0.6}
+	hiraganaPair = Class{Weight: 0.15, Expected: 0.6}
 )
 
 // maxStemmed is longer than any English word.
@@ -64,13 +67,16 @@ func scriptOf(r rune) script {
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
 
-// An analyser turns text into terms. It remembers stems, which are slow to find.
-type analyser struct {
+// An Analyser turns text into terms. It remembers stems, which are slow to find.
+type Analyser struct {
 	stems map[string]string
 }
 
-// terms calls found with each term of a text, and its class.
-func (a analyser) terms(text string, found func(term string, c class)) {
+// NewAnalyser returns an Analyser for one goroutine.
+func NewAnalyser() Analyser { return Analyser{stems: map[string]string{}} }
+
+// Terms calls found with each term of a text, and its class.
+func (a Analyser) Terms(text string, found func(term string, c Class)) {
 	for kind, run := range runs(fold(text)) {
 		switch kind {
 		case han:
@@ -144,7 +150,7 @@ func isDigitAt(text string, i int) bool {
 	return 0 <= i && i < len(text) && '0' <= text[i] && text[i] <= '9'
 }
 
-func pairs(run string, c class, found func(string, class)) {
+func pairs(run string, c Class, found func(string, Class)) {
 	previous := -1
 	for i, r := range run {
 		if previous >= 0 {
@@ -154,7 +160,7 @@ func pairs(run string, c class, found func(string, class)) {
 	}
 }
 
-func (a analyser) stem(word string) string {
+func (a Analyser) stem(word string) string {
 	if isDigitAt(word, 0) {
 		return strings.ReplaceAll(word, ",", "")
 	}

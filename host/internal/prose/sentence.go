@@ -1,4 +1,4 @@
-package offline
+package prose
 
 import (
 	"regexp"
@@ -97,8 +97,8 @@ func opensSentence(text string) bool {
 	return !startsLower(word) && !strings.HasPrefix(rest, ".") && isStopWord(strings.ToLower(word))
 }
 
-// firstPiece returns up to maxSentence bytes, ending at a clause or a word if it can.
-func firstPiece(text string) string {
+// FirstPiece returns up to maxSentence bytes, ending at a clause or a word if it can.
+func FirstPiece(text string) string {
 	if len(text) <= maxSentence {
 		return text
 	}
@@ -115,7 +115,8 @@ func firstPiece(text string) string {
 	return text[:end]
 }
 
-func isQuestion(text string) bool {
+// IsQuestion reports whether a sentence ends in a question mark.
+func IsQuestion(text string) bool {
 	text = strings.TrimRight(text, closers+"!！")
 	return strings.HasSuffix(text, "?") || strings.HasSuffix(text, "？")
 }

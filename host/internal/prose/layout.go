@@ -1,4 +1,4 @@
-package offline
+package prose
 
 import (
 	"context"
@@ -10,13 +10,13 @@ import (
 // shortLine is the length under which a line was ended on purpose, not wrapped.
 const shortLine = 30
 
-// A sentence is a piece of a text that can be an answer.
-type sentence struct {
-	text   string
-	offset int
-	// paragraph is the same for sentences that no blank line divides.
-	paragraph int
-	isHeading bool
+// A Sentence is a piece of a text that can be an answer.
+type Sentence struct {
+	Text   string
+	Offset int
+	// Paragraph is the same for sentences that no blank line divides.
+	Paragraph int
+	IsHeading bool
 }
 
 var (
@@ -25,9 +25,9 @@ var (
 	listMarker = regexp.MustCompile(`^([-*+•]|\d{1,3}[.)])\s+(\[[ xX]\]\s+)?`)
 )
 
-// split returns the sentences of plain text or Markdown, without the markers
+// Split returns the sentences of plain text or Markdown, without the markers
 // of headings, lists and quotations. It stops early when ctx ends.
-func split(ctx context.Context, text string) []sentence {
+func Split(ctx context.Context, text string) []Sentence {
 	s := splitter{ctx: ctx, text: text}
 	offset := 0
 	for line := range strings.Lines(text) {
@@ -45,7 +45,7 @@ func split(ctx context.Context, text string) []sentence {
 type splitter struct {
 	ctx       context.Context
 	text      string
-	sentences []sentence
+	sentences []Sentence
 	paragraph int
 	inCode    bool
 
@@ -110,11 +110,11 @@ func (s *splitter) flush() {
 
 func (s *splitter) emit(start, end int, isHeading bool) {
 	for start < end {
-		piece := firstPiece(s.text[start:end])
+		piece := FirstPiece(s.text[start:end])
 		text := strings.TrimLeftFunc(piece, func(r rune) bool { return unicode.IsSpace(r) || r == '>' })
 		start += len(piece)
 		if strings.ContainsFunc(text, isWordRune) {
-			s.sentences = append(s.sentences, sentence{strings.TrimSpace(text), start - len(text), s.paragraph, isHeading})
+			s.sentences = append(s.sentences, Sentence{strings.TrimSpace(text), start - len(text), s.paragraph, isHeading})
 		}
 	}
 }
