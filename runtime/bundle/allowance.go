@@ -1,0 +1,47 @@
+package bundle
+
+import (
+	"fmt"
+
+	"github.com/airlock/airlock/abi"
+)
+
+// DefaultLimit is the limit of [Read] where none is given.
+const DefaultLimit = 512 << 20
+
+const (
+	// One entry may take a quarter of the limit. All frames, which are unpacked
+	// one at a time, may take eight times the limit.
+	entryShare, frameFactor = 4, 8
+	// These are what a part, a frame and a JSON value take in a reader's memory, beside their bytes.
+	partWeight, frameWeight, valueWeight = 256, 512, 64
+)
+
+// An allowance is a number of bytes that a file may make its reader spend.
+type allowance struct {
+	left, whole int64
+	of          string
+}
+
+func (a *allowance) spend(bytes int64) error {
+	if a.left -= bytes; a.left < 0 {
+		return fmt.Errorf("%w: it takes more than %s %s", ErrTooLarge, abi.Size(a.whole), a.of)
+	}
+	return nil
+}
+
+// weigh estimates the memory that decoded JSON takes, since two bytes can make a whole struct.
+func weigh(data []byte) int64 {
+	weight, quoted := int64(len(data)), false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case !quoted && c == ',':
+			weight += valueWeight
+		}
+	}
+	return weight
+}
