@@ -1,7 +1,6 @@
 package view
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -40,27 +39,6 @@ func (x *exchange) succeeded(op abi.Op) bool { return x.request.Op == op && x.ok
 // sent reports whether a model got the request. One that a limit stopped is only stored.
 func (x *exchange) sent() bool {
 	return x.request.Op == abi.OpChat && (x.ok != nil || x.Stake != nil || x.Charge().ModelCalls > 0)
-}
-
-// maxValues bounds the lists in a reply, where two bytes can decode to some hundreds.
-const maxValues = 1 << 19
-
-// decodeBounded returns as much as it can read of a value.
-func decodeBounded[T any](data []byte) (value T) {
-	if len(data) < 2*maxValues || !hasMoreValues(data, maxValues) {
-		_ = json.Unmarshal(data, &value)
-	}
-	return value
-}
-
-func hasMoreValues(data []byte, most int) bool {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	for range most {
-		if _, err := decoder.Token(); err != nil {
-			return false
-		}
-	}
-	return true
 }
 
 func (x *exchange) summary() *Frame {

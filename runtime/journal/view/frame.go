@@ -2,9 +2,7 @@ package view
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -60,39 +58,6 @@ type Detail struct {
 	// Chat and Answer are the request and the reply of a chat, decoded.
 	Chat   *abi.Chat      `json:"-"`
 	Answer *abi.ChatReply `json:"-"`
-}
-
-// A Body is a request or a reply, byte for byte. As JSON it is {"json": value}
-// where it is valid, and otherwise {"base64": bytes}.
-type Body []byte
-
-// maxNesting keeps indentation, which grows with the square of the depth, in proportion.
-const maxNesting = 32
-
-// IsJSON reports whether the body is valid JSON and UTF-8, and shallow enough to indent.
-func (b Body) IsJSON() bool {
-	depth, quoted := 0, false
-	for i := 0; i < len(b) && depth <= maxNesting; i++ {
-		switch c := b[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case !quoted && (c == '[' || c == '{'):
-			depth++
-		case !quoted && (c == ']' || c == '}'):
-			depth--
-		}
-	}
-	return depth == 0 && utf8.Valid(b) && json.Valid(b)
-}
-
-// MarshalJSON implements [json.Marshaler].
-func (b Body) MarshalJSON() ([]byte, error) {
-	if b.IsJSON() {
-		return fmt.Appendf(nil, `{"json":%s}`, []byte(b)), nil
-	}
-	return json.Marshal(map[string][]byte{"base64": append([]byte{}, b...)})
 }
 
 // Frames lists the record's frames.
