@@ -32,7 +32,7 @@ type Record struct {
 
 func (r *Run) readRecord(ctx context.Context, stored journal.Record) (*Record, error) {
 	record := &Record{
-		Attempt: stored.Start.Attempt + 1, Module: stored.Start.Module, Status: Unfinished, Started: stored.Start.Time,
+		Attempt: stored.Start.Attempt + 1, Module: stored.Start.Module, Started: stored.Start.Time,
 		FrameCount: stored.Frames, Spent: stored.Spent, run: r, stored: stored,
 	}
 	if ending := stored.Ending; ending != nil {

@@ -21,10 +21,11 @@ import (
 
 // The statuses of a record that has no ending.
 const (
-	// Unfinished is the last record of an instance that still runs, or whose process died.
+	Running abi.Status = "running"
+	// Interrupted says that its process died.
+	Interrupted abi.Status = "interrupted"
+	// Unfinished is one of the two. A journal alone cannot tell which: see [Run.SetRunning].
 	Unfinished abi.Status = "unfinished"
-	// Died is a record whose work a later one took over.
-	Died abi.Status = "died"
 )
 
 // A Run is the tree of a run's agents.
@@ -92,7 +93,36 @@ func Open(ctx context.Context, from journal.Reader, id string) (*Run, error) {
 			parent.Own.Children++
 		}
 	}
+	run.settle(Unfinished)
 	return run, nil
+}
+
+// SetRunning says whether the run's process is alive, for a caller who knows.
+func (r *Run) SetRunning(running bool) {
+	if running {
+		r.settle(Running)
+	} else {
+		r.settle(Interrupted)
+	}
+}
+
+// settle gives a status to each record without an ending. Only the last attempt's can be alive.
+func (r *Run) settle(alive abi.Status) {
+	if r.Agents[0].Last().stored.Ending != nil {
+		alive = Interrupted
+	}
+	for _, agent := range r.Agents {
+		for _, record := range agent.Records {
+			switch {
+			case record.stored.Ending != nil:
+			case record == agent.Last() && record.Attempt == r.Attempts:
+				record.Status = alive
+			default:
+				record.Status = Interrupted
+			}
+		}
+		agent.Status, agent.Failure = agent.Last().Status, agent.Last().Failure
+	}
 }
 
 func (r *Run) add(record *Record) {
@@ -101,11 +131,8 @@ func (r *Run) add(record *Record) {
 	if agent == nil {
 		agent = &Agent{Path: start.Path}
 		r.byPath[start.Path] = agent
-	} else if earlier := agent.Last(); earlier.Status == Unfinished {
-		earlier.Status = Died
 	}
 	agent.Name, agent.Goal, agent.Subject = start.Agent, start.Goal, subjectOf(start.Spec)
-	agent.Status, agent.Failure = record.Status, record.Failure
 	agent.Own, agent.Seconds = agent.Own.Plus(record.Spent), agent.Seconds+record.Seconds
 	agent.Own.Children = 0 // counted from the tree, since each attempt starts them again
 	agent.Own.PeakWindow = max(agent.Own.PeakWindow, record.Spent.PeakWindow)

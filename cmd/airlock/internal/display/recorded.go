@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	nameCell, aboutCell, noteWidth = 32, 64, 240
+	nameCell, aboutCell, remarkWidth = 32, 64, 240
 	// deepestBranch bounds the indentation, whatever a file claims.
 	deepestBranch = 16
 )
@@ -91,9 +91,9 @@ func notesOn(agent *view.Agent) (notes []string) {
 
 func fateOf(record *view.Record) string {
 	if record.Failure != nil {
-		return clip(record.Failure.Message, noteWidth)
+		return clip(record.Failure.Message, remarkWidth)
 	}
-	fate := map[abi.Status]string{view.Unfinished: "its process died, or is still running", view.Died: "its process died"}[record.Status]
+	fate := map[abi.Status]string{view.Unfinished: "it had not ended when it was exported", view.Interrupted: "its process died"}[record.Status]
 	if frame := record.InFlight; frame != nil {
 		flying := strings.TrimSpace(fmt.Sprintf("in flight: frame %d, %s %s", frame.Seq, opOf(frame), clip(frame.About, aboutCell)))
 		if frame.Charge.TotalTokens > 0 {
@@ -108,12 +108,12 @@ func opOf(frame *view.Frame) string { return cmp.Or(string(frame.Op), "malformed
 
 func writeEnding(out *bufio.Writer, result abi.Result) {
 	var text strings.Builder
-	if result.Status == view.Unfinished || result.Status == view.Died {
+	if result.Status == view.Running || result.Status == view.Interrupted || result.Status == view.Unfinished {
 		_ = Result(&text, Outcome{Result: result})
 		writeBlock(out, "Last checkpoint:", text.String())
 	} else {
 		// Most agents that give both say in the conclusion what the output holds.
-		_ = Result(&text, Outcome{Result: result, RetoldOutput: result.Conclusion != "" && len(result.Output) > noteWidth})
+		_ = Result(&text, Outcome{Result: result, RetoldOutput: result.Conclusion != "" && len(result.Output) > remarkWidth})
 		writeBlock(out, "Result:", text.String())
 	}
 	if sheet := result.Handoff; sheet != nil {
