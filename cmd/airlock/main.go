@@ -44,5 +44,6 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see '%s --help')", err, command.CommandPath())
 	})
 	root.AddCommand(newRunCommand(), newInspectCommand(), newAgentsCommand(), newTrustCommand())
+	root.AddCommand(newShowCommand(), newExportCommand())
 	return root
 }
