@@ -4,6 +4,7 @@ package main
 import (
 	"github.com/airlock/airlock/guests/builtin/internal/loop"
 	"github.com/airlock/airlock/guests/builtin/internal/research"
+	"github.com/airlock/airlock/guests/builtin/internal/summarizer"
 	"github.com/airlock/airlock/guests/internal/loopconfig"
 	"github.com/airlock/airlock/guests/sdk"
 )
@@ -11,6 +12,7 @@ import (
 func init() {
 	sdk.Handle(research.Research)
 	sdk.HandleEntry("reader", research.Reader)
+	sdk.HandleEntry("summarizer", summarizer.Run)
 	sdk.HandleEntry(loopconfig.Entry, loop.Run)
 }
 
