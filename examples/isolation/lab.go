@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/guests/build"
+	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/host/workspace"
+	"github.com/airlock/airlock/runtime"
+)
+
+// armTimeout is long enough for a model on a processor.
+const armTimeout = 6 * time.Hour
+
+// A row is what one arm did on one corpus.
+type row struct {
+	Model     string `json:"model"`
+	Language  string `json:"language"`
+	Files     int    `json:"files"`
+	Questions int    `json:"questions"`
+	Arm       string `json:"arm"`
+
+	// Usage is the root's: its peak is the parent's, and its sums are the whole tree's.
+	Usage       abi.Usage `json:"usage"`
+	ChildPeak   int64     `json:"child_peak"`
+	Compactions int       `json:"compactions"`
+	Finished    int       `json:"sources_finished"`
+	Present     int       `json:"answers_present"`
+	Verified    int       `json:"answers_verified"`
+	// Failure is why the root failed, if it did.
+	Failure abi.Reason `json:"failure,omitempty"`
+}
+
+// A lab holds the guests, built from source, and a folder for their compiled code and their files.
+type lab struct {
+	model   host.Model
+	modules [][]byte
+	scratch string
+}
+
+func newLab(ctx context.Context, model host.Model, scratch string) (*lab, error) {
+	l := &lab{model: model, scratch: scratch}
+	for _, guest := range []string{"guests/builtin/internal/module", "examples/isolation/agent"} {
+		module, err := build.Go(ctx, "github.com/airlock/airlock/"+guest)
+		if err != nil {
+			return nil, err
+		}
+		l.modules = append(l.modules, module)
+	}
+	return l, nil
+}
+
+// measure gives each arm a runtime of its own, so that none gains from what
+// another has taught the token counter.
+func (l *lab) measure(ctx context.Context, c corpus, a arm) (row, error) {
+	dir, err := os.MkdirTemp(l.scratch, "files-")
+	if err == nil {
+		err = c.copyTo(dir)
+	}
+	if err != nil {
+		return row{}, err
+	}
+	files, err := workspace.Open(dir, workspace.Options{})
+	if err != nil {
+		return row{}, err
+	}
+	defer func() { _ = files.Close() }()
+
+	w := &watcher{row: row{Model: l.model.Name(), Language: c.language, Files: len(c.files), Questions: len(c.questions), Arm: a.name}}
+	airlock, err := runtime.New(runtime.Options{Model: l.model, Tools: files.Tools(), Events: w.see, CacheDir: filepath.Join(l.scratch, "cache")})
+	if err != nil {
+		return row{}, err
+	}
+	defer airlock.Close()
+	root, err := l.load(ctx, airlock, a.agent)
+	if err != nil {
+		return row{}, err
+	}
+	result, err := airlock.Run(ctx, root, abi.Brief{Goal: c.goal(), Input: json.RawMessage(a.input)}, a.options())
+	if err != nil {
+		return row{}, err
+	}
+	return w.conclude(c, result)
+}
+
+// load returns the agent of that name, and lets all find the summarizer.
+func (l *lab) load(ctx context.Context, airlock *runtime.Runtime, name string) (root abi.Agent, _ error) {
+	for _, module := range l.modules {
+		loaded, err := airlock.Load(ctx, module)
+		if err != nil {
+			return root, err
+		}
+		if agent, found := loaded.Sibling(name); found {
+			root = agent
+		}
+		if summarizer, found := loaded.Sibling("summarizer"); found {
+			if err := airlock.Register("summarizer", summarizer); err != nil {
+				return root, err
+			}
+		}
+	}
+	return root, nil
+}
+
+// A watcher fills a row from the host's events.
+type watcher struct {
+	mu sync.Mutex
+	row
+}
+
+func (w *watcher) see(event runtime.Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch isRoot := event.Path == "0"; {
+	case isRoot && event.Kind == runtime.Logged && event.Text == "compacting":
+		w.Compactions++
+	case !isRoot && event.Kind == runtime.Finished:
+		w.ChildPeak = max(w.ChildPeak, event.Result.Usage.PeakWindow)
+	}
+}
+
+// conclude scores a result. An arm that only found nothing is a row, and one that broke is an error.
+func (w *watcher) conclude(c corpus, result abi.Result) (row, error) {
+	var output struct {
+		Answers []answer
+		Files   struct {
+			Read int
+			Cut  []struct{ Reason string } `json:"cut_files"`
+		}
+	}
+	if result.Failure != nil && (result.Failure.Reason != abi.AgentFailed || result.Output == nil) {
+		return row{}, result.Failure
+	}
+	if err := json.Unmarshal(result.Output, &output); err != nil {
+		return row{}, fmt.Errorf("read the output: %w", err)
+	}
+	w.Usage, w.Finished = result.Usage, output.Files.Read
+	for _, cut := range output.Files.Cut {
+		if cut.Reason == "oversize" {
+			w.Finished--
+		}
+	}
+	w.Present, w.Verified = c.score(output.Answers, result.Evidence)
+	if result.Failure != nil {
+		w.Failure = result.Failure.Reason
+	}
+	return w.row, nil
+}
