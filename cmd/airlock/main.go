@@ -44,6 +44,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see '%s --help')", err, command.CommandPath())
 	})
 	root.AddCommand(newRunCommand(), newInspectCommand(), newAgentsCommand(), newTrustCommand())
+	root.AddCommand(newRunsCommand(), newPruneCommand())
 	root.AddCommand(newShowCommand(), newExportCommand())
 	return root
 }

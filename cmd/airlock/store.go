@@ -51,3 +51,6 @@ func findRun(ctx context.Context, s *store.Store, given string) (string, error) 
 	}
 	return "", fmt.Errorf("%q is the start of several runs, such as %s: give more of the id", given, strings.Join(ids, ", "))
 }
+
+// openHomeStore is for commands that add nothing, and so need no settings.
+func openHomeStore() (*store.Store, error) { return environment{home: findHome()}.openStore() }

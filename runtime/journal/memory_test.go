@@ -15,7 +15,7 @@ func TestMemoryConforms(t *testing.T) {
 
 func begin(t *testing.T, j journal.Journal, run string) journal.Writer {
 	t.Helper()
-	w, err := j.Begin(t.Context(), journal.Start{Run: run, Path: "0"})
+	w, err := j.Begin(t.Context(), journal.Start{Run: run, Path: "0"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +28,7 @@ func TestFullMemoryRefusesEntriesUntilARunIsForgotten(t *testing.T) {
 	if err := errors.Join(memory.Intend(ctx, old, 0, journal.Intent{Request: large}), memory.Intend(ctx, asking, 0, journal.Intent{})); err != nil {
 		t.Fatal(err)
 	}
-	_, beginErr := memory.Begin(ctx, journal.Start{Run: "new", Path: "0", Spec: large})
+	_, beginErr := memory.Begin(ctx, journal.Start{Run: "new", Path: "0", Spec: large}, nil)
 	for entry, err := range map[string]error{
 		"start":  beginErr,
 		"intent": memory.Intend(ctx, idle, 0, journal.Intent{Request: large}),
@@ -43,7 +43,7 @@ func TestFullMemoryRefusesEntriesUntilARunIsForgotten(t *testing.T) {
 	memory.Forget("old")
 	memory.Forget("old")
 	for _, run := range []string{"old", "new"} {
-		if _, err := memory.Read(ctx, run); !errors.Is(err, journal.ErrNotFound) {
+		if _, err := memory.Records(ctx, run); !errors.Is(err, journal.ErrNotFound) {
 			t.Errorf("reading %s: got %v, want ErrNotFound", run, err)
 		}
 	}
@@ -74,5 +74,22 @@ func TestWriterOfAForgottenRunStaysShutOut(t *testing.T) {
 	begin(t, memory, "run")
 	if err := memory.Intend(t.Context(), stale, 0, journal.Intent{}); !errors.Is(err, journal.ErrSuperseded) {
 		t.Errorf("got %v, want ErrSuperseded", err)
+	}
+}
+
+func TestMemoryDropsAModuleWithItsLastRun(t *testing.T) {
+	memory := journal.NewMemory(1 << 20)
+	for _, run := range []string{"first", "second"} {
+		if _, err := memory.Begin(t.Context(), journal.Start{Run: run, Path: "0", Module: "m"}, []byte("code")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	memory.Forget("first")
+	if _, err := memory.Module(t.Context(), "m"); err != nil {
+		t.Errorf("while a run uses it: %v", err)
+	}
+	memory.Forget("second")
+	if _, err := memory.Module(t.Context(), "m"); !errors.Is(err, journal.ErrNotFound) {
+		t.Errorf("got %v, want ErrNotFound", err)
 	}
 }

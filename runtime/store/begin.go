@@ -111,8 +111,7 @@ func (s *Store) reopen(ctx context.Context, name string) (*openRun, error) {
 				return err
 			}
 			return run.index.Restore(id, data)
-		}, `SELECT runs.id, entries.id, pack FROM runs JOIN records ON run = runs.id
-			JOIN entries ON entries.id BETWEEN records.id << 32 AND (records.id << 32) + 0xffffffff WHERE name = ?`, name)
+		}, `SELECT run, entries.id, pack FROM `+recordEntries+` WHERE run = (SELECT id FROM runs WHERE name = ?)`, name)
 	})
 }
 

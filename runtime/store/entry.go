@@ -24,6 +24,9 @@ const (
 	maxFrames      = slotsPerRecord/slotsPerFrame - 1
 )
 
+// recordEntries joins records to their entries. CROSS makes SQLite start from the records.
+const recordEntries = `records CROSS JOIN entries ON entries.id BETWEEN records.id << 32 AND (records.id << 32) + 0xffffffff`
+
 func entryID(record int64, slot, seq int) int64 {
 	return record*slotsPerRecord + int64(slot) + slotsPerFrame*int64(seq)
 }

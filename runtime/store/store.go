@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // the driver
@@ -77,11 +78,11 @@ func (s *Store) open() (err error) {
 	if err := s.prepareFiles(); err != nil {
 		return err
 	}
-	s.writer, err = s.connect(1, "immediate", "synchronous(NORMAL)", "checkpoint_fullfsync(1)", "secure_delete(FAST)", "foreign_keys(1)", "journal_size_limit(16777216)")
+	s.writer, err = s.connect(1, "immediate", patience, "synchronous(NORMAL)", "checkpoint_fullfsync(1)", "secure_delete(FAST)", "foreign_keys(1)", "journal_size_limit(16777216)")
 	if err != nil {
 		return err
 	}
-	if s.readers, err = s.connect(8, "deferred", "query_only(1)"); err != nil {
+	if s.readers, err = s.connect(8, "deferred", patience, "query_only(1)"); err != nil {
 		return err
 	}
 	if err := s.migrate(migrations); err != nil {
@@ -93,8 +94,8 @@ func (s *Store) open() (err error) {
 	return s.becomeOwner()
 }
 
-func (s *Store) connect(connections int, lock string, pragmas ...string) (*sql.DB, error) {
-	pragmas = append(pragmas, fmt.Sprintf("busy_timeout(%d)", patience.Milliseconds()))
+func (s *Store) connect(connections int, lock string, wait time.Duration, pragmas ...string) (*sql.DB, error) {
+	pragmas = append(pragmas, fmt.Sprintf("busy_timeout(%d)", wait.Milliseconds()))
 	address := url.URL{
 		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.path), "/"),
 		RawQuery: url.Values{"mode": {"rw"}, "_txlock": {lock}, "_pragma": pragmas}.Encode(),

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime/journal"
@@ -46,7 +45,7 @@ func (s subject) expect(what string, err, want error) {
 
 func (s subject) begin(start journal.Start) journal.Writer {
 	s.Helper()
-	w, err := s.journal.Begin(s.Context(), start)
+	w, err := s.journal.Begin(s.Context(), start, sampleModule(start.Module))
 	s.must(err)
 	return w
 }
@@ -55,41 +54,74 @@ func (s subject) intend(w journal.Writer, seq int) error {
 	return s.journal.Intend(s.Context(), w, seq, sampleFrame(seq).Intent)
 }
 
+func (s subject) stake(w journal.Writer, seq int) error {
+	return s.journal.Stake(s.Context(), w, seq, sampleStake)
+}
+
 func (s subject) conclude(w journal.Writer, seq int) error {
 	return s.journal.Conclude(s.Context(), w, seq, *sampleFrame(seq).Outcome)
 }
 
 func (s subject) end(w journal.Writer) error { return s.journal.End(s.Context(), w, *sampleEnding()) }
 
-func (s subject) write(instance journal.Instance) {
+// An instance is a record with its frames.
+type instance struct {
+	Start  journal.Start
+	Frames []journal.Frame
+	Ending *journal.Ending
+}
+
+func (s subject) write(written instance) journal.Writer {
 	s.Helper()
-	w := s.begin(instance.Start)
-	for seq, frame := range instance.Frames {
+	w := s.begin(written.Start)
+	for seq, frame := range written.Frames {
 		s.must(s.journal.Intend(s.Context(), w, seq, frame.Intent))
+		if frame.Stake != nil {
+			s.must(s.journal.Stake(s.Context(), w, seq, *frame.Stake))
+		}
 		if frame.Outcome != nil {
 			s.must(s.journal.Conclude(s.Context(), w, seq, *frame.Outcome))
 		}
 	}
-	if instance.Ending != nil {
-		s.must(s.journal.End(s.Context(), w, *instance.Ending))
+	if written.Ending != nil {
+		s.must(s.journal.End(s.Context(), w, *written.Ending))
 	}
+	return w
 }
 
-func (s subject) read(run string) []journal.Instance {
+func (s subject) records(run string) []journal.Record {
 	s.Helper()
-	instances, err := s.journal.Read(s.Context(), run)
+	records, err := s.journal.Records(s.Context(), run)
 	s.must(err)
+	return records
+}
+
+// read also checks that each record agrees with its frames.
+func (s subject) read(run string) (instances []instance) {
+	s.Helper()
+	for _, record := range s.records(run) {
+		read, spent := instance{Start: record.Start, Ending: record.Ending}, abi.Usage{}
+		for frame, err := range s.journal.Frames(s.Context(), record.Writer) {
+			s.must(err)
+			read.Frames, spent = append(read.Frames, frame), spent.Plus(frame.Charge())
+		}
+		if w := record.Writer; w.Run != run || w.Path != record.Start.Path || record.Frames != len(read.Frames) || record.Spent != spent {
+			s.Errorf("%+v claims %d frames and %+v, but has %d and %+v", w, record.Frames, record.Spent, len(read.Frames), spent)
+		}
+		instances = append(instances, read)
+	}
 	return instances
 }
 
 // holds compares as JSON, which is exact for bytes and lets a store respell raw JSON.
-func (s subject) holds(want ...journal.Instance) {
+func (s subject) holds(want ...instance) {
 	s.Helper()
 	run := want[0].Start.Run
-	encode := func(instances []journal.Instance) string {
+	encode := func(instances []instance) string {
 		instances = slices.Clone(instances)
 		for i := range instances {
-			instances[i].Start.Time = instances[i].Start.Time.UTC()
+			start := &instances[i].Start
+			start.Time, start.Clock = start.Time.UTC(), start.Clock.UTC()
 			instances[i].Frames = append([]journal.Frame{}, instances[i].Frames...)
 		}
 		encoded, err := json.Marshal(instances)
@@ -99,38 +131,4 @@ func (s subject) holds(want ...journal.Instance) {
 	if got, want := encode(s.read(run)), encode(want); got != want {
 		s.Errorf("the run %q holds\n%.2000s\nwant\n%.2000s", run, got, want)
 	}
-}
-
-func sampleStart(run, path string) journal.Start {
-	return journal.Start{
-		Run: run, Path: path, Spec: json.RawMessage(`{"z":1,"a":"月"}`), Meter: 3, Stack: 1 << 40, MaxRequest: 4 << 20,
-		// A guest's clock starts here, so a replay needs every nanosecond.
-		Time: time.Unix(1_700_000_000, 123_456_789),
-	}
-}
-
-func sampleFrame(seq int) journal.Frame {
-	return journal.Frame{
-		Intent: journal.Intent{Request: []byte(`{"op": "chat"}`), Fuel: 1<<60 + int64(seq)},
-		Outcome: &journal.Outcome{
-			Reply: []byte(`{"ok": "<b>"}`), Fuel: int64(seq) + 1, Elapsed: 1500 * time.Millisecond,
-			Charge: abi.Usage{TotalTokens: 12, CostUSD: 0.000000123, ModelCalls: 1}, Echo: json.RawMessage(`{"signature":"x"}`),
-		},
-	}
-}
-
-func sampleEnding() *journal.Ending {
-	return &journal.Ending{Fuel: 1<<60 + 1, Imposed: true, Output: "panic: \x00 月\n", Result: abi.Result{
-		Status: abi.Failed, Conclusion: "half", Output: json.RawMessage(`{"n":9007199254740993}`), Questions: []string{},
-		Evidence: []abi.Evidence{{Source: "a.md", Line: 2, Quote: "q", Verified: true}},
-		Failure:  abi.Failf(abi.TokensExceeded, "spent").Over("tokens", 3, 2, 1),
-	}}
-}
-
-func sampleInstance(run, path string, frames int) journal.Instance {
-	instance := journal.Instance{Start: sampleStart(run, path), Ending: sampleEnding()}
-	for seq := range frames {
-		instance.Frames = append(instance.Frames, sampleFrame(seq))
-	}
-	return instance
 }

@@ -2,6 +2,7 @@ package journaltest
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -11,15 +12,26 @@ import (
 var orderChecks = map[string]func(subject){
 	"what never began is not found": func(s subject) {
 		w := s.begin(sampleStart("run", "0"))
-		s.refusesAll(journal.Writer{Run: "run", Path: "0.0", Epoch: w.Epoch}, 0, journal.ErrNotFound)
+		s.refusesAll(journal.Writer{Run: "run", Path: "0.1", Epoch: w.Epoch}, 0, journal.ErrNotFound)
 		s.refusesAll(journal.Writer{Run: "other", Path: "0", Epoch: w.Epoch}, 0, journal.ErrNotFound)
-		_, err := s.journal.Read(s.Context(), "other")
-		s.expect("read", err, journal.ErrNotFound)
+		_, err := s.journal.Records(s.Context(), "other")
+		s.expect("records", err, journal.ErrNotFound)
+		for _, unknown := range []journal.Writer{{Run: "other", Path: "0", Epoch: w.Epoch}, {Run: "run", Path: "0.1", Epoch: w.Epoch}, {Run: "run", Path: "0", Epoch: w.Epoch + 1}} {
+			var yielded []error
+			for _, err := range s.journal.Frames(s.Context(), unknown) {
+				yielded = append(yielded, err)
+			}
+			if len(yielded) != 1 || !errors.Is(yielded[0], journal.ErrNotFound) {
+				s.Errorf("the frames of %+v gave %v, want ErrNotFound once", unknown, yielded)
+			}
+		}
 	},
 	"entries come in order, once each": func(s subject) {
 		w := s.begin(sampleStart("run", "0"))
 		for seq := range 2 {
 			s.expect("an outcome before its intent", s.conclude(w, seq), journal.ErrOutOfOrder)
+			s.expect("a stake before its intent", s.stake(w, seq), journal.ErrOutOfOrder)
+			s.expect("a stake after its outcome", s.stake(w, seq-1), journal.ErrOutOfOrder)
 			s.expect("an earlier outcome", s.conclude(w, seq-1), journal.ErrOutOfOrder)
 			s.expect("an earlier intent", s.intend(w, seq-1), journal.ErrOutOfOrder)
 			s.expect("a gap", s.intend(w, seq+1), journal.ErrOutOfOrder)
@@ -32,26 +44,32 @@ var orderChecks = map[string]func(subject){
 		s.holds(sampleInstance("run", "0", 2))
 	},
 	"nothing follows the ending": func(s subject) {
-		s.write(sampleInstance("run", "0", 1))
-		s.refusesAll(s.begin(sampleStart("run", "0")), 1, journal.ErrOutOfOrder)
+		s.refusesAll(s.write(sampleInstance("run", "0", 1)), 1, journal.ErrOutOfOrder)
 
 		w := s.begin(sampleStart("cut", "0"))
 		s.must(s.intend(w, 0))
 		s.must(s.end(w))
 		s.refusesAll(w, 0, journal.ErrOutOfOrder)
 	},
-	"beginning again keeps the record and shuts out earlier writers": func(s subject) {
-		first, sibling := s.begin(sampleStart("run", "0")), s.begin(sampleStart("run", "0.0"))
-		s.must(s.intend(first, 0))
-		second := s.begin(journal.Start{Run: "run", Path: "0", Spec: []byte("{}")})
-		third := s.begin(sampleStart("run", "0"))
+	"beginning again adds a record, keeps the earlier ones and shuts their writers out": func(s subject) {
+		died, sibling := sampleInstance("run", "0", 1), sampleInstance("run", "0.1", 0)
+		died.Frames[0].Stake, died.Frames[0].Outcome, died.Ending = &sampleStake, nil, nil
+		ended, last := sampleInstance("run", "0", 2), sampleInstance("run", "0", 1)
+		ended.Start.Attempt, last.Start.Attempt = 1, 2
+		first, beside := s.write(died), s.begin(sibling.Start)
+		second, third := s.write(ended), s.begin(last.Start)
 		if first.Epoch >= second.Epoch || second.Epoch >= third.Epoch {
 			s.Errorf("the epochs %d, %d and %d do not rise", first.Epoch, second.Epoch, third.Epoch)
 		}
 		s.refusesAll(first, 0, journal.ErrSuperseded)
-		s.refusesAll(second, 0, journal.ErrSuperseded)
-		s.must(errors.Join(s.conclude(third, 0), s.end(third), s.end(sibling)))
-		s.holds(sampleInstance("run", "0", 1), sampleInstance("run", "0.0", 0))
+		s.refusesAll(second, 2, journal.ErrSuperseded)
+		s.must(errors.Join(s.intend(third, 0), s.conclude(third, 0), s.end(third), s.end(beside)))
+		s.holds(died, sibling, ended, last)
+		for i, record := range s.records("run") {
+			if want := []journal.Writer{first, beside, second, third}[i]; record.Writer != want {
+				s.Errorf("record %d has the writer %+v, want %+v", i, record.Writer, want)
+			}
+		}
 	},
 	"of writers that begin at once, one is left": func(s subject) {
 		writers := make([]journal.Writer, 16)
@@ -59,7 +77,7 @@ var orderChecks = map[string]func(subject){
 		for i := range writers {
 			racing.Go(func() {
 				var err error
-				writers[i], err = s.journal.Begin(s.Context(), sampleStart("run", "0"))
+				writers[i], err = s.journal.Begin(s.Context(), sampleStart("run", "0"), nil)
 				s.expect("begin", err, nil)
 			})
 		}
@@ -76,13 +94,14 @@ var orderChecks = map[string]func(subject){
 		if got := int(superseded.Load()); got != len(writers)-1 {
 			s.Errorf("%d of %d writers were shut out", got, len(writers))
 		}
-		s.holds(sampleInstance("run", "0", 0))
+		s.holds(append(slices.Repeat([]instance{{Start: sampleStart("run", "0")}}, len(writers)-1), sampleInstance("run", "0", 0))...)
 	},
 }
 
 func (s subject) refusesAll(w journal.Writer, seq int, want error) {
 	s.Helper()
 	s.expect("intend", s.intend(w, seq), want)
+	s.expect("stake", s.stake(w, seq), want)
 	s.expect("conclude", s.conclude(w, seq), want)
 	s.expect("end", s.end(w), want)
 }

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/runtime/store"
+)
+
+func newPruneCommand() *cobra.Command {
+	var picker runPicker
+	var olderThan string
+	var dryRun bool
+	command := &cobra.Command{
+		Use:   "prune",
+		Short: "Delete recorded runs by age, task or tenant",
+		Long: `Delete the runs that match all the flags given, with their artifacts and
+hand-off sheets. A run that is still going stays, and so does shared memory.`,
+		Example: "  airlock prune --older-than 30d --dry-run",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			filter := picker.filter(command)
+			if command.Flags().Changed("older-than") {
+				age, err := parseAge(olderThan)
+				if err != nil {
+					return fmt.Errorf("--older-than: %w", err)
+				}
+				filter.Before = time.Now().Add(-age)
+			}
+			if filter == (store.Filter{}) {
+				return errors.New("say which runs to delete, with --older-than, --task or --tenant; '--older-than 0' is all of them")
+			}
+			s, err := openHomeStore()
+			if err != nil {
+				return err
+			}
+			defer func() { _ = s.Close() }()
+			pruning, err := pruneRuns(command.Context(), s, filter, dryRun)
+			if err != nil && len(pruning.Runs) == 0 {
+				return err
+			}
+			return errors.Join(err, writePruning(command.OutOrStdout(), pruning, picker.json))
+		},
+	}
+	picker.register(command)
+	command.Flags().StringVar(&olderThan, "older-than", "", "only the runs that last began or ended more than `AGE` ago, such as 30d or 12h")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "list the runs, and delete nothing")
+	return command
+}
+
+func pruneRuns(ctx context.Context, s *store.Store, filter store.Filter, dryRun bool) (display.Pruning, error) {
+	pruning := display.Pruning{DryRun: dryRun, Runs: []store.Summary{}, Running: []string{}}
+	if !dryRun {
+		var err error
+		if pruning.Runs, err = s.Prune(ctx, filter); err != nil {
+			return pruning, err
+		}
+	}
+	left, err := s.Runs(ctx, filter)
+	for _, run := range left {
+		if run.Status == store.Running {
+			pruning.Running = append(pruning.Running, run.ID)
+		} else if dryRun {
+			pruning.Runs = append(pruning.Runs, run)
+		}
+	}
+	return pruning, err
+}
+
+func writePruning(w io.Writer, pruning display.Pruning, asJSON bool) error {
+	if asJSON {
+		return display.WriteJSON(w, pruning)
+	}
+	return pruning.Write(w)
+}
+
+// parseAge reads a duration, which may also be in days or weeks.
+func parseAge(text string) (time.Duration, error) {
+	lower := strings.ToLower(strings.TrimSpace(text))
+	for suffix, unit := range map[string]time.Duration{"d": 24 * time.Hour, "w": 7 * 24 * time.Hour} {
+		if digits, found := strings.CutSuffix(lower, suffix); found {
+			if count, err := strconv.ParseFloat(digits, 64); err == nil && count >= 0 && count*float64(unit) < math.MaxInt64 {
+				return time.Duration(count * float64(unit)), nil
+			}
+		}
+	}
+	if age, err := time.ParseDuration(lower); err == nil && age >= 0 {
+		return age, nil
+	}
+	return 0, fmt.Errorf("%.40q is not an age such as 30d, 2w or 12h", text)
+}
