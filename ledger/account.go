@@ -64,9 +64,16 @@ type account struct {
 	changed chan struct{}
 }
 
-func newAccount(parent *account, limits abi.Limits) *account {
+func newAccount(parent *account, limits abi.Limits, spent abi.Usage) *account {
+	bounded := func(amount int64) int64 { return min(max(amount, 0), unlimited) }
+	spent.PeakWindow, spent.PeakMemory = 0, 0
 	return &account{
 		parent: parent,
+		usage:  spent,
+		spent: amounts{
+			tokens: bounded(spent.TotalTokens), cost: bounded(int64(math.Round(spent.CostUSD * nanosPerDollar))),
+			modelCalls: bounded(spent.ModelCalls), toolCalls: bounded(spent.ToolCalls),
+		},
 		window: ceiling(limits.Window),
 		limit: amounts{
 			tokens: ceiling(limits.Tokens), cost: costCeiling(limits.Cost), fuel: ceiling(limits.Fuel),

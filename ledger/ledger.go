@@ -62,6 +62,9 @@ type Account struct {
 	// Limits are ceilings, not reservations, and one that is not set is no
 	// limit. Depth, Parallel, Memory and Timeout are not the ledger's to keep.
 	Limits abi.Limits
+	// Spent is what the subtree used of models and tools before it was resumed. It
+	// counts in this account alone, since those above have been charged for it.
+	Spent abi.Usage
 }
 
 // A Call is a model call that is about to be sent.
@@ -74,6 +77,8 @@ type Call struct {
 	Price *Price
 	// Retry says that an earlier attempt has been counted as the model call.
 	Retry bool
+	// Embedding says that the text is no agent's context, so no window applies.
+	Embedding bool
 }
 
 // A Use is what a model call took.
@@ -83,6 +88,19 @@ type Use struct {
 	Prompt, Completion, Cached int64
 	// Estimated says that the numbers are not the server's.
 	Estimated bool
+}
+
+// Charge returns the tokens and the cost that the use adds to a bill. The price may be nil.
+func (u Use) Charge(price *Price) abi.Usage {
+	u = u.bounded()
+	charge := abi.Usage{TotalTokens: u.Prompt + u.Completion, PromptTokens: u.Prompt, CompletionTokens: u.Completion, CachedTokens: u.Cached}
+	if u.Estimated {
+		charge.EstimatedTokens = charge.TotalTokens
+	}
+	if price != nil {
+		charge.CostUSD = cost.value(price.of(u))
+	}
+	return charge
 }
 
 // Counted is something that is limited by number.

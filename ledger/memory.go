@@ -51,7 +51,7 @@ func (m *memory) Open(_ context.Context, opened Account) error {
 	case opened.Parent != "":
 		return fmt.Errorf("account %q: %w", opened.Parent, ErrUnknown)
 	}
-	m.accounts[opened.ID] = newAccount(parent, opened.Limits)
+	m.accounts[opened.ID] = newAccount(parent, opened.Limits, opened.Spent)
 	return nil
 }
 

@@ -13,7 +13,7 @@ type reservation struct {
 	prompt, maxCompletion int64
 	price                 Price
 	held                  amounts
-	settled               bool
+	settled, embedding    bool
 	overrun               error
 }
 
@@ -41,11 +41,14 @@ func (a *account) reserve(call Call) (int64, error) {
 func (a *account) plan(call Call) (*reservation, error) {
 	least := min(call.MaxCompletion, minCompletion)
 	window := a.smallestWindow()
+	if call.Embedding {
+		window = unlimited
+	}
 	if call.Prompt+least > window {
 		return nil, abi.Failf(abi.WindowExceeded, "a prompt of %d tokens leaves no room for a reply in the window of %d", call.Prompt, window).
 			Over("window", window, 0, call.Prompt+least)
 	}
-	planned := &reservation{prompt: call.Prompt}
+	planned := &reservation{prompt: call.Prompt, embedding: call.Embedding}
 	money, node := a.room(cost)
 	if call.Price != nil {
 		planned.price = *call.Price
@@ -101,7 +104,9 @@ func (a *account) settle(open *reservation, use Use) {
 	a.hold(open.held, -1)
 	a.spend(tokens, used[tokens])
 	a.spend(cost, used[cost])
-	a.usage.PeakWindow = max(a.usage.PeakWindow, used[tokens])
+	if !open.embedding {
+		a.usage.PeakWindow = max(a.usage.PeakWindow, used[tokens])
+	}
 	for node := range a.path() {
 		node.usage.PromptTokens += use.Prompt
 		node.usage.CompletionTokens += use.Completion
@@ -111,12 +116,13 @@ func (a *account) settle(open *reservation, use Use) {
 			node.usage.EstimatedTokens += used[tokens]
 		}
 	}
-	open.overrun = a.crossed(open.held, used)
+	open.overrun = a.crossed(open, used)
 	a.wakeWaiters()
 }
 
 // crossed reports a limit that a server has broken by using more than was reserved.
-func (a *account) crossed(held, used amounts) error {
+func (a *account) crossed(open *reservation, used amounts) error {
+	held := open.held
 	cause := fmt.Sprintf("the server used %d tokens where %d were reserved", used[tokens], held[tokens])
 	for node := range a.path() {
 		for _, r := range []resource{tokens, cost} {
@@ -126,7 +132,7 @@ func (a *account) crossed(held, used amounts) error {
 			}
 		}
 	}
-	if window := a.smallestWindow(); used[tokens] > window {
+	if window := a.smallestWindow(); used[tokens] > window && !open.embedding {
 		return abi.Failf(abi.WindowExceeded, "%s, which is charged and overflows the window of %d", cause, window).
 			Over("window", window, 0, used[tokens])
 	}

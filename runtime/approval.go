@@ -12,7 +12,7 @@ import (
 // An Approval is a call that waits for the operator's consent, which holds for that call alone.
 type Approval struct {
 	Run, Path, Agent string
-	// Tool is "Agent" for a delegation.
+	// Tool is "Agent" or "Fork" for a delegation.
 	Tool string
 	// Args is a JSON object from the guest: show it as plain text.
 	Args json.RawMessage
@@ -26,7 +26,10 @@ func (g *gate) approve(tool string, args json.RawMessage) error {
 	if !hasOneReading(args) {
 		return abi.Errorf(abi.BadRequest, "an argument of %s is repeated", tool)
 	}
-	approved := decide(g.ctx, Approval{Run: g.spec.Run, Path: g.spec.Path, Agent: g.spec.Agent.Manifest.Name, Tool: tool, Args: args})
+	var approved bool
+	g.watch.PauseAll(func() {
+		approved = decide(g.ctx, Approval{Run: g.spec.Run, Path: g.spec.Path, Agent: g.spec.Agent.Manifest.Name, Tool: tool, Args: args})
+	})
 	switch {
 	case g.ctx.Err() != nil:
 		return context.Cause(g.ctx)

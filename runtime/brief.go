@@ -10,41 +10,79 @@ import (
 
 const itemBytes = 16
 
-func checkBrief(brief abi.Brief, limit int64) (size int64, err error) {
+// checkBrief returns the size of all that an instance is given.
+func checkBrief(spec Spec, options Options) (size int64, err error) {
+	brief := spec.Brief
 	if brief.Goal == "" && len(brief.Input) == 0 {
 		return 0, abi.Failf(abi.InvalidBrief, "the brief has neither a goal nor an input")
 	}
-	for _, text := range briefTexts(brief) {
-		if !utf8.ValidString(text) {
-			return 0, abi.Failf(abi.InvalidBrief, "the brief holds text that is not valid UTF-8: %.40q", text)
+	texts := append(textsOf(&brief), new(string(brief.Input)), new(string(brief.OutputSchema)))
+	for _, artifact := range spec.Artifacts {
+		texts = append(texts, &artifact.Content)
+	}
+	for _, text := range texts {
+		if !utf8.ValidString(*text) {
+			return 0, abi.Failf(abi.InvalidBrief, "the brief holds text that is not valid UTF-8: %.40q", *text)
 		}
 	}
-	if size = briefSize(brief); size > limit {
+	if size, limit := briefSize(brief), options.MaxBrief; size > limit {
 		return 0, abi.Failf(abi.InvalidBrief, "the brief has %s, and the limit is %s", abi.Size(size), abi.Size(limit)).
 			Over("max-brief", limit, 0, size)
+	}
+	if size, limit := artifactsSize(spec.Artifacts), options.MaxArtifacts+128*maxArtifacts; size > limit {
+		return 0, abi.Failf(abi.InvalidBrief, "the brief's artifacts have %s, and the limit is %s", abi.Size(size), abi.Size(options.MaxArtifacts)).
+			Over("max-artifacts", options.MaxArtifacts, 0, size)
 	}
 	for _, value := range []json.RawMessage{brief.Input, brief.OutputSchema} {
 		if len(value) > 0 && !json.Valid(value) {
 			return 0, abi.Failf(abi.InvalidBrief, "the brief's input or output schema is not valid JSON: %.40q", value)
 		}
 	}
-	return size, nil
+	return briefSize(brief) + inheritedSize(spec), nil
 }
 
 // briefSize counts an empty item of a list too.
 func briefSize(brief abi.Brief) int64 {
-	size := itemBytes * int64(len(brief.Facts)+len(brief.Constraints)+len(brief.Examples)+3*len(brief.Resources))
-	for _, text := range briefTexts(brief) {
-		size += int64(len(text))
+	size := len(brief.Input) + len(brief.OutputSchema)
+	for _, text := range textsOf(&brief) {
+		if size += itemBytes + len(*text); text == &brief.Goal || text == &brief.Expect || text == &brief.Common {
+			size -= itemBytes
+		}
 	}
-	return size
+	return int64(size)
 }
 
-func briefTexts(brief abi.Brief) []string {
-	texts := []string{brief.Goal, brief.Expect, brief.Common, string(brief.Input), string(brief.OutputSchema)}
-	texts = append(append(append(texts, brief.Facts...), brief.Constraints...), brief.Examples...)
-	for _, resource := range brief.Resources {
-		texts = append(texts, resource.Name, resource.Version, resource.Content)
+// proseOf returns the texts of a brief that a model has to see whole.
+func proseOf(brief *abi.Brief) []*string {
+	texts := appendItems([]*string{&brief.Common, &brief.Goal, &brief.Expect}, brief.Facts, brief.Constraints, brief.Examples)
+	return append(texts, handoffTexts(brief.Handoff)...)
+}
+
+func textsOf(brief *abi.Brief) []*string {
+	texts := proseOf(brief)
+	for i := range brief.Resources {
+		resource := &brief.Resources[i]
+		texts = append(texts, &resource.Name, &resource.Version, &resource.Content)
+	}
+	return texts
+}
+
+func handoffTexts(sheet *abi.Handoff) []*string {
+	if sheet == nil {
+		return nil
+	}
+	texts := appendItems([]*string{&sheet.Goal}, sheet.Done, sheet.Problems, sheet.ToDo, sheet.Files)
+	for i := range sheet.Decisions {
+		texts = append(texts, &sheet.Decisions[i].What, &sheet.Decisions[i].Why)
+	}
+	return texts
+}
+
+func appendItems(texts []*string, lists ...[]string) []*string {
+	for _, list := range lists {
+		for i := range list {
+			texts = append(texts, &list[i])
+		}
 	}
 	return texts
 }
@@ -54,18 +92,17 @@ func (r *Runtime) withoutSecrets(brief abi.Brief) abi.Brief {
 	if len(r.options.Secrets) == 0 {
 		return brief
 	}
-	brief.Resources = slices.Clone(brief.Resources)
-	texts := []*string{&brief.Goal, &brief.Expect, &brief.Common}
-	for i := range brief.Resources {
-		texts = append(texts, &brief.Resources[i].Name, &brief.Resources[i].Content)
+	// The lists are the caller's.
+	lists := []*[]string{&brief.Facts, &brief.Constraints, &brief.Examples}
+	if brief.Resources = slices.Clone(brief.Resources); brief.Handoff != nil {
+		sheet := *brief.Handoff
+		sheet.Decisions, brief.Handoff = slices.Clone(sheet.Decisions), &sheet
+		lists = append(lists, &sheet.Done, &sheet.Problems, &sheet.ToDo, &sheet.Files)
 	}
-	for _, list := range []*[]string{&brief.Facts, &brief.Constraints, &brief.Examples} {
+	for _, list := range lists {
 		*list = slices.Clone(*list)
-		for i := range *list {
-			texts = append(texts, &(*list)[i])
-		}
 	}
-	for _, text := range texts {
+	for _, text := range textsOf(&brief) {
 		*text = r.secrets.Text(*text)
 	}
 	if json.Valid(brief.Input) {

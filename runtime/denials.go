@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,10 +41,10 @@ func (d *denials) add(denials ...abi.Denial) {
 	}
 }
 
-func (d *denials) note(tool string, err error) {
-	if refusal, ok := errors.AsType[*abi.Error](err); ok && refusal.Code == abi.Denied {
-		d.add(abi.Denial{Tool: tool, Message: refusal.Message, Grant: refusal.Grant})
-	}
+func (d *denials) all() []abi.Denial {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Clone(d.list)
 }
 
 // notHeld suggests a grant only if the agent's own manifest would let it through.

@@ -10,10 +10,12 @@ import "github.com/airlock/airlock/abi"
 type Event struct {
 	Kind EventKind `json:"kind"`
 	Run  string    `json:"run"`
-	// Path is "0" for the root, and "0.2" for its third child.
+	// Path is "0" for the root, and "0.2" for its second child.
 	Path  string `json:"path"`
 	Agent string `json:"agent"`
 	Text  string `json:"text,omitempty"`
+	// Status is how a step of the work log stands.
+	Status string `json:"status,omitempty"`
 	// Detail is a tool's arguments, or the bulk of a line of the log.
 	Detail string `json:"detail,omitempty"`
 
@@ -21,7 +23,7 @@ type Event struct {
 	Limits abi.Limits  `json:"limits,omitzero"`  // Started
 	Charge abi.Usage   `json:"charge,omitzero"`  // ModelCalled
 	Error  *abi.Error  `json:"error,omitempty"`  // ToolCalled, if refused or failed
-	Result *abi.Result `json:"result,omitempty"` // Finished
+	Result *abi.Result `json:"result,omitempty"` // Asked and Finished
 }
 
 // EventKind says what happened, and what an event's Text is. Later releases may add kinds.
@@ -34,7 +36,10 @@ const (
 	Retrying    EventKind = "retrying"     // why the last attempt failed
 	ToolCalled  EventKind = "tool_called"  // the tool's name
 	Logged      EventKind = "logged"       // a line of the work log
-	Printed     EventKind = "printed"      // the end of the guest's standard output and error
+	Asked       EventKind = "asked"
+	Answered    EventKind = "answered"
+	Interrupted EventKind = "interrupted" // a tool whose call, in an earlier attempt, may have taken effect
+	Printed     EventKind = "printed"     // the end of the guest's standard output and error
 	Finished    EventKind = "finished"
 )
 

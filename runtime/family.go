@@ -2,143 +2,193 @@ package runtime
 
 import (
 	"context"
-	"encoding/json"
+	"slices"
 	"sync"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/host"
-	"github.com/airlock/airlock/runtime/internal/evidence"
 )
 
 // A family is an instance's children. Those that wait their turn hold no
 // instance and no goroutine. The zero value has none.
 type family struct {
 	// These belong to the parent's goroutine.
-	born, unclaimed int
-	ctx             context.Context
-	cancel          context.CancelCauseFunc
-	workers         sync.WaitGroup
+	parent   *gate
+	children []*child
+	// due counts the children from which wait is to return a result.
+	due        int
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
+	goroutines sync.WaitGroup
 
-	mu       sync.Mutex
-	changed  sync.Cond
+	mu      sync.Mutex
+	changed sync.Cond
+	// heldBack keeps children from starting while a resumed parent catches up with its journal.
+	heldBack bool
 	running  int64
 	queue    []*child
-	finished []*child // spawned, and not yet waited for
+	// inbox holds the children that are due and have news, the earliest first.
+	inbox []*child
 }
 
-type child struct {
-	handle  int
-	spawned bool
-	spec    Spec
-	// held is what the parent holds for the child's task, and later for its result.
-	held int64
+var (
+	errOrphaned  = abi.Failf(abi.Cancelled, "its parent ended first")
+	errDismissed = abi.Failf(abi.Cancelled, "its parent cancelled it")
+)
 
-	done   chan struct{}
-	report Report
-	// lost says that the parent had no room for the result.
-	lost error
-}
-
-var errOrphaned = abi.Failf(abi.Cancelled, "its parent ended first")
-
-func (f *family) start(parent *gate, children []*child) {
-	if f.ctx == nil {
+func (f *family) start(parent *gate, children []*child, due bool) {
+	if f.parent == nil {
 		f.ctx, f.cancel = context.WithCancelCause(parent.ctx)
-		f.changed.L = &f.mu
+		f.parent, f.changed.L = parent, &f.mu
 	}
-	f.born += len(children)
-	if children[0].spawned {
-		f.unclaimed += len(children)
-	}
+	f.children = append(f.children, children...)
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	for _, c := range children {
+		if due {
+			f.expect(c)
+		}
+	}
 	f.queue = append(f.queue, children...)
-	for range min(max(parent.limits.Parallel, 1)-f.running, int64(len(children))) {
-		f.running++
-		f.workers.Go(func() {
-			for c := f.next(nil); c != nil; c = f.next(c) {
-				c.run(f.ctx, parent)
-			}
+	f.schedule()
+}
+
+// schedule gives free places to the children in the queue. Like expect, announce
+// and vacate, it needs the lock.
+func (f *family) schedule() {
+	for !f.heldBack && len(f.queue) > 0 && f.running < max(f.parent.limits.Parallel, 1) {
+		c := pop(&f.queue)
+		if c.ended {
+			continue
+		}
+		c.hasPlace = true
+		if f.running++; c.cancel != nil {
+			c.wake <- struct{}{}
+			continue
+		}
+		ctx, cancel := context.WithCancelCause(f.ctx)
+		c.cancel, c.wake = cancel, make(chan struct{}, 1)
+		f.goroutines.Go(func() {
+			defer cancel(nil)
+			f.run(ctx, c)
 		})
 	}
 }
 
-// next files the child that a worker has finished, and returns its next one.
-func (f *family) next(finished *child) *child {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if finished != nil && finished.spawned {
-		f.finished = append(f.finished, finished)
-		f.changed.Signal()
-	}
-	if len(f.queue) == 0 {
+func (f *family) vacate(c *child) {
+	if c.hasPlace {
+		c.hasPlace = false
 		f.running--
-		return nil
+		f.schedule()
 	}
-	return pop(&f.queue)
 }
 
-func (f *family) nextFinished() *child {
-	f.unclaimed--
+func (f *family) expect(c *child) {
+	c.due = true
+	if f.due++; c.news != nil {
+		f.inbox = append(f.inbox, c)
+	}
+}
+
+// announce replaces any question that the parent has not yet seen.
+func (f *family) announce(c *child, latest *news) {
+	if c.news != nil {
+		f.parent.unhold(c.news.held())
+	} else if c.due {
+		f.inbox = append(f.inbox, c)
+	}
+	c.news = latest
+	f.changed.Broadcast()
+}
+
+func (f *family) run(ctx context.Context, c *child) {
+	var report Report
+	err := context.Cause(ctx)
+	if err == nil {
+		report, err = f.parent.runtime.options.Launcher.Launch(ctx, c.spec, func(ctx context.Context, asking Report) ([]string, error) {
+			return f.park(ctx, c, asking)
+		})
+	}
+	if err != nil {
+		report = failedToStart(c.spec, err)
+	}
+	f.end(c, report)
+}
+
+func (f *family) end(c *child, report Report) {
+	f.parent.denials.add(report.Result.Denials...)
+	f.parent.unhold(c.held)
+	latest := f.parent.receive(c.handle, report)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for len(f.finished) == 0 {
+	c.spec, c.held, c.ended = c.spec.bare(), 0, true
+	f.announce(c, latest)
+	f.vacate(c)
+}
+
+// take waits for news of one child or, given nil, of whichever is next.
+func (f *family) take(c *child) (*child, *news) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for c == nil && len(f.inbox) == 0 || c != nil && c.news == nil {
 		f.changed.Wait()
 	}
-	return pop(&f.finished)
+	if c == nil {
+		c = pop(&f.inbox)
+	} else if c.due {
+		f.inbox = slices.DeleteFunc(f.inbox, func(other *child) bool { return other == c })
+	}
+	if c.due {
+		c.due = false
+		f.due--
+	}
+	taken := c.news
+	if c.news = nil; !taken.lost() && !c.ended {
+		c.question = question{number: taken.report.Asks, texts: taken.report.Result.Questions}
+	}
+	return c, taken
+}
+
+// stop ends one child, and waits until its bill is in.
+func (f *family) stop(c *child) {
+	f.mu.Lock()
+	c.question = question{}
+	queued := c.cancel == nil && !c.ended
+	if queued {
+		c.ended = true
+	} else if !c.ended {
+		c.cancel(errDismissed)
+	}
+	for !c.ended {
+		f.changed.Wait()
+	}
+	f.mu.Unlock()
+	if queued {
+		f.end(c, failedToStart(c.spec, errDismissed))
+	}
+}
+
+// release lets the children go that were held back.
+func (f *family) release() {
+	if !f.heldBack {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.heldBack = false; f.parent != nil {
+		f.schedule()
+	}
+}
+
+// dismiss cancels the children, and waits until their bills are in.
+func (f *family) dismiss() {
+	if f.parent != nil {
+		f.cancel(errOrphaned)
+		f.goroutines.Wait()
+	}
 }
 
 func pop(queue *[]*child) *child {
 	first := (*queue)[0]
 	(*queue)[0], *queue = nil, (*queue)[1:]
 	return first
-}
-
-// dismiss cancels the children, and waits until their bills are in.
-func (f *family) dismiss() {
-	if f.cancel != nil {
-		f.cancel(errOrphaned)
-		f.workers.Wait()
-	}
-}
-
-func (c *child) run(ctx context.Context, parent *gate) {
-	defer close(c.done)
-	err := context.Cause(ctx)
-	if err == nil {
-		c.report, err = parent.runtime.options.Launcher.Launch(ctx, c.spec)
-	}
-	if err != nil {
-		c.report = Report{Result: labelled(abi.Result{}, c.spec, "")}
-		fail(&c.report.Result, err)
-	}
-	parent.denials.add(c.report.Result.Denials...)
-	parent.unhold(c.held)
-	c.spec, c.held = Spec{}, 0
-
-	encoded, _ := json.Marshal(c.report.Result)
-	size := int64(len(encoded))
-	// A child that read more than its parent can hold must not bring the parent
-	// down. Its checked quotations then stand in for its sources.
-	if !parent.hasRoomFor(evidence.Size(c.report.Sources...)) || parent.hold(size+evidence.Size(c.report.Sources...)) != nil {
-		c.report.Sources = verifiedQuotes(c.report.Result)
-		if c.lost = parent.hold(size + evidence.Size(c.report.Sources...)); c.lost != nil {
-			c.report = Report{}
-			return
-		}
-	}
-	c.held = size
-}
-
-// hasRoomFor keeps half of the allowance free of descendants' sources.
-func (g *gate) hasRoomFor(sources int64) bool { return g.held.Load()+sources <= g.limits.Memory/2 }
-
-// verifiedQuotes have no lines, since the child chose where its quotes break.
-func verifiedQuotes(result abi.Result) (sources []host.Source) {
-	for _, item := range result.Evidence {
-		if item.Verified {
-			sources = append(sources, host.Source{Name: item.Source, Text: item.Quote})
-		}
-	}
-	return sources
 }

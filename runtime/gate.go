@@ -3,7 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
-	"strconv"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -11,8 +11,10 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/runtime/internal/engine"
 	"github.com/airlock/airlock/runtime/internal/evidence"
+	"github.com/airlock/airlock/runtime/internal/leak"
 	"github.com/airlock/airlock/runtime/internal/pool"
 	"github.com/airlock/airlock/runtime/internal/schema"
+	"github.com/airlock/airlock/runtime/internal/stopwatch"
 	"github.com/airlock/airlock/runtime/journal"
 )
 
@@ -24,49 +26,52 @@ type gate struct {
 	limits      abi.Limits
 	use, passOn host.Grants
 	// asks is what the agent would hold if it were granted everything.
-	asks    host.Grants
-	account string
+	asks        host.Grants
+	account, id string
 	// books is ctx without its end, for the ledger and the journal.
 	ctx, books context.Context
+	watch      *stopwatch.Stopwatch
+	// clock is where the guest's own begins.
+	clock time.Time
 
 	lease *pool.Lease
 	// held is what the host keeps on the instance's behalf, in bytes.
 	held      atomic.Int64
 	replySize int64
 
-	recorder recorder
-	seq      int
+	// journal is nil if nothing is recorded, and past unless the run is resumed.
+	journal journal.Journal
+	writer  journal.Writer
+	seq     int
+	past    *past
+	tape    tape
 	// imposed is the error with which the gate ended the run.
 	imposed error
 
+	// told is the brief as the guest got it.
+	told     *abi.Brief
 	model    string
 	dialogue dialogue
-	shelf    evidence.Shelf
 	family   family
-	denials  denials
-	// outputSchemas are the manifest's and the brief's, where they have one.
-	outputSchemas []*schema.Schema
+	asker    asker
+	asked    int
+
+	// These are what a result is checked against. outputSchemas are the
+	// manifest's and the brief's, where they have one.
+	shelf            evidence.Shelf
+	probe            leak.Probe
+	outputSchemas    []*schema.Schema
+	hasChangedThings bool
+
 	// content is the guest's last checkpoint, or its result.
 	content     abi.Result
 	contentSize int64
+	questions   []string
+	denials     denials
+	drafts      []draft
+	draftBytes  int64
+	log         workLog
 }
-
-// An exchange is one request on its way through the gate.
-type exchange struct {
-	*abi.Request
-	instance *engine.Instance
-	size     int64
-	// key names the request among all that were ever made.
-	key       string
-	seq       int
-	began     time.Time
-	fuel      int64
-	outcome   journal.Outcome
-	concluded bool
-}
-
-// burn charges the guest for the host's work.
-func (x *exchange) burn(units int64) error { return x.instance.Burn(min(max(units, 0), 1<<60)) }
 
 // TakeFuel implements [engine.Host].
 func (g *gate) TakeFuel(need, want int64) (int64, error) {
@@ -90,18 +95,18 @@ func (g *gate) Serve(in *engine.Instance, request []byte) ([]byte, error) {
 	return reply, g.impose(err)
 }
 
-func (g *gate) serve(in *engine.Instance, request []byte) ([]byte, error) {
+func (g *gate) serve(sender machine, request []byte) ([]byte, error) {
 	if g.ctx.Err() != nil {
 		return nil, context.Cause(g.ctx)
 	}
 	g.unhold(g.replySize)
 	g.replySize = 0
 	x := &exchange{
-		instance: in, size: int64(len(request)), key: g.account + "/" + strconv.Itoa(g.seq),
-		seq: g.seq, began: time.Now(), fuel: in.Fuel(),
+		machine: sender, size: int64(len(request)), key: fmt.Sprintf("%s/%d@%d", g.account, g.seq, g.spec.Attempt),
+		seq: g.seq, began: g.watch.Used(), fuel: sender.Fuel(),
 	}
 	g.seq++
-	if err := g.recorder.intend(g.books, x, request); err != nil {
+	if err := g.recordIntent(x, request); err != nil {
 		return nil, err
 	}
 	// The decoded request lives as long as the host works on it.
@@ -110,14 +115,15 @@ func (g *gate) serve(in *engine.Instance, request []byte) ([]byte, error) {
 	}
 	defer g.lease.Shrink(x.size)
 
-	value, stop := g.dispatch(x, request)
+	value, stop := g.handle(x, request)
+	g.denials.add(x.outcome.Denials...)
 	if !x.concluded {
 		if refusal, ok := errors.AsType[*abi.Error](stop); ok {
-			stop = x.setReply(abi.Reply[any]{Error: refusal})
-		} else if stop == nil {
-			stop = x.setReply(abi.Reply[any]{OK: &value})
+			stop = g.setReply(x, abi.Reply[any]{Error: refusal})
+		} else if stop == nil && x.outcome.Reply == nil {
+			stop = g.setReply(x, abi.Reply[any]{OK: &value})
 		}
-		if err := g.recorder.conclude(g.books, x); stop == nil {
+		if err := g.recordOutcome(g.books, x); stop == nil {
 			stop = err
 		}
 	}
@@ -128,16 +134,26 @@ func (g *gate) serve(in *engine.Instance, request []byte) ([]byte, error) {
 		return nil, err
 	}
 	g.replySize = int64(len(x.outcome.Reply))
-	in.AdvanceClock(x.outcome.Elapsed)
+	sender.AdvanceClock(x.outcome.Elapsed)
 	return x.outcome.Reply, nil
 }
 
-// dispatch returns a reply's value, an *abi.Error for the guest, or any other
+// handle returns a reply's value, an *abi.Error for the guest, or any other
 // error to end the run.
-func (g *gate) dispatch(x *exchange, request []byte) (value any, err error) {
+func (g *gate) handle(x *exchange, request []byte) (value any, err error) {
 	if x.Request, err = abi.ParseRequest(request); err != nil {
 		return nil, abi.Errorf(abi.BadRequest, "%v", err)
 	}
+	if g.past != nil {
+		if answered, err := g.answerFromPast(x); answered {
+			return nil, err
+		}
+	}
+	return g.dispatch(x)
+}
+
+func (g *gate) dispatch(x *exchange) (any, error) {
+	var nothing struct{}
 	switch x.Op {
 	case abi.OpBrief:
 		return g.brief(x)
@@ -155,26 +171,37 @@ func (g *gate) dispatch(x *exchange, request []byte) (value any, err error) {
 		return g.spawn(x)
 	case abi.OpWait:
 		return g.wait(x)
+	case abi.OpAnswer:
+		return nothing, g.answer(x)
+	case abi.OpCancel:
+		return nothing, g.cancel(x)
+	case abi.OpPin:
+		return g.pinResources(x)
+	case abi.OpAsk:
+		return g.ask(x)
 	case abi.OpLog:
-		g.emit(Event{Kind: Logged, Text: x.Text, Detail: x.Detail})
-		return struct{}{}, nil
+		return nothing, g.addToLog(x)
+	case abi.OpReadLog:
+		return g.readLog(x)
+	case abi.OpSave:
+		return g.save(x)
+	case abi.OpRead:
+		return g.read(x)
 	case abi.OpCheck:
 		return g.check(x)
 	case abi.OpCheckpoint:
-		return struct{}{}, g.accept(x)
-	case abi.OpAsk:
-		return nil, g.ask(x)
+		return nothing, g.accept(x)
 	default:
 		return nil, g.finish(x)
 	}
 }
 
-func (x *exchange) setReply(reply abi.Reply[any]) (err error) {
+func (g *gate) setReply(x *exchange, reply abi.Reply[any]) (err error) {
 	if x.outcome.Reply, err = abi.Encode(reply); err != nil {
 		return err
 	}
 	// Whole milliseconds keep a guest from timing the host closely.
-	x.outcome.Elapsed = time.Since(x.began).Truncate(time.Millisecond)
+	x.outcome.Elapsed = (g.watch.Used() - x.began).Truncate(time.Millisecond)
 	return nil
 }
 
@@ -182,6 +209,9 @@ func (x *exchange) setReply(reply abi.Reply[any]) (err error) {
 // sources and its children's briefs and results. They have an allowance as
 // large as its own memory limit. Children's goroutines call it too.
 func (g *gate) hold(bytes int64) error {
+	if bytes == 0 {
+		return nil
+	}
 	held := g.held.Add(bytes)
 	var err error
 	if held > g.limits.Memory+minHeld {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/airlock/airlock/abi"
@@ -29,6 +28,25 @@ type dialogue struct {
 	conversations map[*meteredModel]*tokens.Conversation
 	// echoes are keyed by the id of a message's first tool call.
 	echoes map[echoKey]json.RawMessage
+	// last is kept only for an agent that may fork.
+	last *abi.Chat
+}
+
+func (d *dialogue) with(model *meteredModel) *tokens.Conversation {
+	if d.conversations == nil {
+		d.conversations = map[*meteredModel]*tokens.Conversation{}
+	}
+	if d.conversations[model] == nil {
+		d.conversations[model] = model.counter.Conversation()
+	}
+	return d.conversations[model]
+}
+
+func (d *dialogue) setEcho(key echoKey, echo json.RawMessage) {
+	if d.echoes == nil {
+		d.echoes = map[echoKey]json.RawMessage{}
+	}
+	d.echoes[key] = echo
 }
 
 type echoKey struct {
@@ -55,15 +73,7 @@ func (g *gate) prepare(x *exchange, model *meteredModel) (host.Prompt, tokens.Co
 			defer func() { g.dialogue.echoes[key] = echo }()
 		}
 	}
-	conversation := g.dialogue.conversations[model]
-	if conversation == nil {
-		if g.dialogue.conversations == nil {
-			g.dialogue = dialogue{map[*meteredModel]*tokens.Conversation{}, map[echoKey]json.RawMessage{}}
-		}
-		conversation = model.counter.Conversation()
-		g.dialogue.conversations[model] = conversation
-	}
-	count, err := conversation.Prompt(x.Chat, prompt.Echoes, func(bytes int64) error { return x.burn(bytes * countFuelPerByte) })
+	count, err := g.dialogue.with(model).Prompt(x.Chat, prompt.Echoes, x.burnCounting)
 	return prompt, count, err
 }
 
@@ -94,13 +104,17 @@ func (g *gate) chat(x *exchange) error {
 // attempt reserves, calls and settles once. It returns the model's fault apart
 // from an error that ends the run.
 func (g *gate) attempt(x *exchange, model *meteredModel, prompt host.Prompt, count tokens.Count, attempt int) (*host.ModelError, error) {
-	books, id := g.runtime.options.Ledger, x.key+"#"+strconv.Itoa(attempt)
+	books, id := g.runtime.options.Ledger, x.nextReservation()
 	var err error
 	prompt.MaxTokens, err = books.Reserve(g.ctx, g.account, ledger.Call{
 		ID: id, Prompt: count.Reserve, MaxCompletion: cmp.Or(x.MaxTokens, defaultMaxTokens), Price: model.price, Retry: attempt > 1,
 	})
 	if err != nil {
 		return nil, err
+	}
+	x.outcome.Charge.ModelCalls = 1
+	if err := g.stake(x, model.charge(ledger.Use{Prompt: count.Reserve, Completion: prompt.MaxTokens, Estimated: true})); err != nil {
+		return nil, g.unreserve(id, err)
 	}
 	var completion host.Completion
 	failed := &host.ModelError{Unbilled: true}
@@ -110,8 +124,8 @@ func (g *gate) attempt(x *exchange, model *meteredModel, prompt host.Prompt, cou
 	}
 	use := model.use(count, completion, failed)
 	use.ID = id
-	charge := abi.Usage{TotalTokens: use.Prompt + use.Completion, PromptTokens: use.Prompt, CompletionTokens: use.Completion, CachedTokens: use.Cached}
-	x.addCharge(charge)
+	charge := model.charge(use)
+	x.outcome.Charge = x.outcome.Charge.Plus(charge)
 
 	var commit func(context.Context) error
 	if failed == nil {
@@ -122,16 +136,12 @@ func (g *gate) attempt(x *exchange, model *meteredModel, prompt host.Prompt, cou
 	if failed != nil || err != nil {
 		return failed, err
 	}
-	return nil, g.keepEcho(model, completion)
+	return nil, g.remember(x, completion.Message, completion.Echo)
 }
 
-func (x *exchange) addCharge(charge abi.Usage) {
-	total := &x.outcome.Charge
-	total.ModelCalls = 1
-	total.TotalTokens += charge.TotalTokens
-	total.PromptTokens += charge.PromptTokens
-	total.CompletionTokens += charge.CompletionTokens
-	total.CachedTokens += charge.CachedTokens
+// unreserve is for a call that is not sent after all.
+func (g *gate) unreserve(id string, cause error) error {
+	return errors.Join(cause, g.runtime.options.Ledger.Settle(g.books, g.account, ledger.Use{ID: id}, nil))
 }
 
 func (g *gate) commitReply(ctx context.Context, x *exchange, completion host.Completion, use ledger.Use) error {
@@ -140,19 +150,22 @@ func (g *gate) commitReply(ctx context.Context, x *exchange, completion host.Com
 		Message: completion.Message, FinishReason: cmp.Or(completion.FinishReason, abi.FinishStop),
 		Model: g.model, PromptTokens: use.Prompt, CompletionTokens: use.Completion,
 	}
-	if err := x.setReply(abi.Reply[any]{OK: &reply}); err != nil {
+	if err := g.setReply(x, abi.Reply[any]{OK: &reply}); err != nil {
 		return err
 	}
 	x.outcome.Echo = completion.Echo
-	return g.recorder.conclude(ctx, x)
+	return g.recordOutcome(ctx, x)
 }
 
-func (g *gate) keepEcho(model *meteredModel, completion host.Completion) error {
-	if len(completion.Echo) == 0 || len(completion.Message.ToolCalls) == 0 {
-		return nil
+// remember keeps what later calls and forks need of a reply.
+func (g *gate) remember(x *exchange, reply abi.Message, echo json.RawMessage) error {
+	if len(echo) > 0 && len(reply.ToolCalls) > 0 {
+		g.dialogue.setEcho(echoKey{g.runtime.model(x.Model), reply.ToolCalls[0].ID}, echo)
+		if err := g.hold(int64(len(echo))); err != nil {
+			return err
+		}
 	}
-	g.dialogue.echoes[echoKey{model, completion.Message.ToolCalls[0].ID}] = completion.Echo
-	return g.hold(int64(len(completion.Echo)))
+	return g.keepForForks(x.Chat, reply)
 }
 
 // redacted is for a server that repeats a key, in a reply or in an error.
@@ -184,7 +197,6 @@ func (g *gate) backOff(failed *host.ModelError, count tokens.Count, attempt int)
 	failure := &abi.Failure{Reason: abi.ModelError, Message: failed.Message, Setting: failed.Setting}
 	backoff := firstBackoff << (attempt - 1)
 	delay := max(failed.RetryAfter, backoff) + rand.N(backoff/2)
-	deadline, _ := g.ctx.Deadline()
 	switch {
 	case failed.ContextFull:
 		failure.Reason = abi.WindowExceeded
@@ -194,7 +206,7 @@ func (g *gate) backOff(failed *host.ModelError, count tokens.Count, attempt int)
 	case attempt == maxAttempts:
 		failure.Message += fmt.Sprintf(" (tried %d times)", attempt)
 		return failure
-	case delay < 0 || delay > time.Until(deadline):
+	case delay < 0 || delay > g.watch.Left(g.ctx):
 		failure.Message += fmt.Sprintf(" (the next try, in %s, would come after the timeout)", max(failed.RetryAfter, backoff))
 		return failure
 	}

@@ -2,12 +2,9 @@ package runtime
 
 import (
 	"context"
-	"crypto/sha256"
-	"strconv"
 	"strings"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/ledger"
 )
 
@@ -19,20 +16,21 @@ const (
 )
 
 func (g *gate) delegate(x *exchange) ([]abi.Result, error) {
-	children, err := g.startChildren(x, false)
+	children, err := g.startChildren(x)
 	if err != nil {
 		return nil, err
 	}
+	all := make([]*news, len(children))
 	if err := g.whileIdle(x, func() {
-		for _, child := range children {
-			<-child.done
+		for i, c := range children {
+			_, all[i] = g.family.take(c)
 		}
 	}); err != nil {
 		return nil, err
 	}
 	results := make([]abi.Result, len(children))
-	for i, child := range children {
-		if results[i], err = g.collect(child); err != nil {
+	for i, c := range children {
+		if results[i], err = g.collect(c, all[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -40,30 +38,39 @@ func (g *gate) delegate(x *exchange) ([]abi.Result, error) {
 }
 
 func (g *gate) spawn(x *exchange) ([]int, error) {
-	children, err := g.startChildren(x, true)
+	children, err := g.startChildren(x)
 	handles := make([]int, len(children))
-	for i, child := range children {
-		handles[i] = child.handle
+	for i, c := range children {
+		handles[i] = c.handle
 	}
 	return handles, err
 }
 
 func (g *gate) wait(x *exchange) (reply abi.WaitReply, err error) {
-	if g.family.unclaimed == 0 {
+	if g.family.due == 0 {
 		return reply, abi.Errorf(abi.NotFound, "there is no spawned child to wait for")
 	}
 	var next *child
-	if err := g.whileIdle(x, func() { next = g.family.nextFinished() }); err != nil {
+	var latest *news
+	if err := g.whileIdle(x, func() { next, latest = g.family.take(nil) }); err != nil {
 		return reply, err
 	}
 	reply.Handle = next.handle
-	reply.Result, err = g.collect(next)
+	reply.Result, err = g.collect(next, latest)
 	return reply, err
 }
 
-// whileIdle waits for children, which end when the instance's context does.
+func (g *gate) cancel(x *exchange) error {
+	c, err := g.child(x.Handle)
+	if err != nil {
+		return err
+	}
+	return g.whileIdle(x, func() { g.family.stop(c) })
+}
+
+// whileIdle waits for others, who stop when the instance's context ends.
 func (g *gate) whileIdle(x *exchange, wait func()) error {
-	if err := g.runtime.options.Ledger.ReturnFuel(g.books, g.account, x.instance.ReturnFuel()); err != nil {
+	if err := g.runtime.options.Ledger.ReturnFuel(g.books, g.account, x.machine.ReturnFuel()); err != nil {
 		return err
 	}
 	g.lease.WhileIdle(wait)
@@ -71,42 +78,52 @@ func (g *gate) whileIdle(x *exchange, wait func()) error {
 }
 
 // startChildren starts all of a request's tasks, or none.
-func (g *gate) startChildren(x *exchange, spawned bool) ([]*child, error) {
+func (g *gate) startChildren(x *exchange) (_ []*child, err error) {
 	count := int64(len(x.Tasks))
 	if err := x.burn(count * (childFuel + grantFuel(g.use))); err != nil {
 		return nil, err
 	}
 	var children []*child
-	for i, task := range x.Tasks {
-		c := &child{handle: g.family.born + i, spawned: spawned, done: make(chan struct{})}
-		var err error
-		if c.spec, err = g.childSpec(task, c.handle); err == nil {
-			err = g.holdSpec(x, c)
-		}
-		if err != nil {
-			for _, built := range children {
-				g.unhold(built.held)
+	defer func() {
+		for _, c := range children {
+			if err != nil {
+				g.unhold(c.held)
 			}
+		}
+	}()
+	for _, task := range x.Tasks {
+		if err := g.permitTask(x, task); err != nil {
 			return nil, err
 		}
-		children = append(children, c)
 	}
 	if g.limits.Depth < 0 {
 		depth := int64(strings.Count(g.spec.Path, "."))
 		return nil, abi.Failf(abi.DepthExceeded, "an agent at depth %d may have no children", depth).Over("depth", depth, depth, 1)
 	}
+	for i, task := range x.Tasks {
+		c := &child{handle: len(g.family.children) + i + 1}
+		if c.spec, err = g.childSpec(x, task, c.handle); err != nil {
+			return nil, err
+		}
+		if err := g.holdSpec(x, c); err != nil {
+			return nil, err
+		}
+		children = append(children, c)
+	}
 	if err := g.runtime.options.Ledger.Count(g.books, g.account, x.key, ledger.Children, count); err != nil {
 		return nil, err
 	}
-	x.outcome.Charge.Children = count
-	g.family.start(g, children)
+	if x.taped == nil {
+		x.outcome.Charge.Children = count
+	}
+	g.family.start(g, children, x.Op == abi.OpSpawn)
 	return children, nil
 }
 
 // holdSpec counts a task as it is decoded, which can be many times its JSON.
 func (g *gate) holdSpec(x *exchange, c *child) error {
 	grants := 2 * grantFuel(c.spec.PassOn[len(g.passOn):])
-	size := childOverhead + briefSize(c.spec.Brief) + grants + 64*int64(len(c.spec.Use))
+	size := childOverhead + briefSize(c.spec.Brief) + inheritedSize(c.spec) + grants + 64*int64(len(c.spec.Use))
 	if err := x.burn(16 * grants); err != nil {
 		return err
 	}
@@ -115,45 +132,4 @@ func (g *gate) holdSpec(x *exchange, c *child) error {
 	}
 	c.held = size
 	return nil
-}
-
-// childSpec gives a child its task, and nothing else of the parent's.
-func (g *gate) childSpec(task abi.Task, handle int) (Spec, error) {
-	if err := g.permitTask(task); err != nil {
-		g.denials.note(host.AgentGrant, err)
-		return Spec{}, err
-	}
-	agent, isOwnCode, err := g.resolve(task.Agent)
-	if err != nil {
-		return Spec{}, err
-	}
-	use, passOn, err := parseAllowed(task.Allow, nil, task.PassOn)
-	if err != nil {
-		return Spec{}, abi.Errorf(abi.BadRequest, "%v", err)
-	}
-	usable := g.passOn
-	// Or else an agent could use what it may only pass on, by passing it to itself.
-	if isOwnCode && len(g.passOn) > 0 {
-		usable = g.spec.Use
-		for _, list := range g.passOn[1:] {
-			usable = usable.Narrow(list)
-		}
-	}
-	inherited := g.limits
-	if inherited.Depth--; inherited.Depth <= 0 {
-		inherited.Depth = abi.None
-	}
-	path := g.spec.Path + "." + strconv.Itoa(handle)
-	return Spec{
-		Run: g.spec.Run, Path: path, Tenant: g.spec.Tenant, Task: g.spec.Task, Account: g.account,
-		Agent: agent, Brief: task.Brief, Use: usable.Narrow(use), PassOn: g.passOn.Narrow(passOn),
-		Limits: inherited.Lower(task.Limits),
-		Seed:   sha256.Sum256(append(g.spec.Seed[:], path...)),
-	}, nil
-}
-
-// collect hands a child's result to the parent, whose evidence may now rest on what the child read.
-func (g *gate) collect(c *child) (abi.Result, error) {
-	g.unhold(c.held + g.shelf.Add(c.report.Sources...))
-	return c.report.Result, c.lost
 }

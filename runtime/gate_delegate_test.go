@@ -50,9 +50,9 @@ func TestDelegation(t *testing.T) {
 	})
 	t.Run("a child gets its brief and nothing else", func(t *testing.T) {
 		brief := script(delegate(task(nil, askBrief), abi.Task{Agent: "puppet", Brief: abi.Brief{Goal: "sibling canary"}}))
-		brief.Facts, brief.Common = []string{"parent canary"}, "common canary"
+		brief.Facts, brief.Common = []string{"parent canary"}, "for all to know"
 		result, _ := r.Run(t.Context(), r.puppet, brief, allow("*"))
-		if seen := string(reply[[]abi.Result](t, result, 0)[0].Output); strings.Contains(seen, "canary") || !strings.Contains(seen, "follow the script") {
+		if seen := string(reply[[]abi.Result](t, result, 0)[0].Output); strings.Contains(seen, "canary") || !strings.Contains(seen, "for all to know") {
 			t.Errorf("the child saw %s", seen)
 		}
 	})
@@ -69,7 +69,7 @@ func TestDelegation(t *testing.T) {
 	t.Run("wait gives the next child to finish", func(t *testing.T) {
 		result := r.run(allow("*"), spawn(task(all, useTool("block", "{}")), task(nil)), wait, useTool("release", "{}"), wait, wait)
 		first, second := reply[abi.WaitReply](t, result, 1), reply[abi.WaitReply](t, result, 3)
-		if !slices.Equal(reply[[]int](t, result, 0), []int{0, 1}) || first.Handle != 1 || second.Handle != 0 || !second.Result.OK {
+		if !slices.Equal(reply[[]int](t, result, 0), []int{1, 2}) || first.Handle != 2 || second.Handle != 1 || !second.Result.OK {
 			t.Errorf("got %s", result.Output)
 		}
 		wantRefusal(t, result, 4, abi.NotFound, "no spawned child")

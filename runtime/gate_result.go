@@ -18,22 +18,22 @@ func (g *gate) finish(x *exchange) error {
 	if err := g.accept(x); err != nil {
 		return err
 	}
-	return errFinished
-}
-
-func (g *gate) ask(x *exchange) error {
-	if err := g.checkResultSize(x.size); err != nil {
-		return err
+	// What an agent may have changed itself is no news to its caller.
+	if g.told != nil && !g.hasChangedThings {
+		if err := g.markChanged(x, g.told.Resources); err != nil {
+			return err
+		}
 	}
-	g.content.Questions = x.Questions
-	return errNeedsInput
+	return errFinished
 }
 
 // check lets a guest learn what finish would make of a result, while it can still mend it.
 func (g *gate) check(x *exchange) (reply abi.CheckReply, err error) {
-	_, err = g.decodeResult(x)
+	given, err := g.decodeResult(x)
 	if failure, ok := errors.AsType[*abi.Failure](err); ok && failure.Reason == abi.InvalidResult {
 		return abi.CheckReply{Problem: failure.Message}, nil
+	} else if err == nil {
+		reply.ProcessLeaked, err = g.leaksProcess(x, given)
 	}
 	return reply, err
 }
@@ -77,10 +77,15 @@ func (g *gate) accept(x *exchange) error {
 	if err := g.shelf.Verify(given.Evidence, func(bytes int64) error { return x.burn(bytes * searchFuelPerByte) }); err != nil {
 		return err
 	}
+	leaked, err := g.leaksProcess(x, given)
+	if err != nil {
+		return err
+	}
 	g.content = abi.Result{
 		Status: cmp.Or(given.Status, abi.Done), Conclusion: given.Conclusion, Output: given.Output,
 		Confidence: given.Confidence, Evidence: given.Evidence, Assumptions: given.Assumptions,
 		Uncertainties: given.Uncertainties, Questions: given.Questions, Truncated: given.Truncated,
+		Handoff: given.Handoff, ProcessLeaked: leaked,
 	}
 	if given.Failure != nil || given.Status == abi.Failed {
 		message := cmp.Or(given.Failure, &abi.Failure{}).Message
@@ -93,23 +98,26 @@ const searchFuelPerByte = 8
 
 // resultSize counts what the host adds to each item of a list, however short it was sent.
 func resultSize(x *exchange, result *abi.Result) int64 {
-	texts := len(result.Assumptions) + len(result.Uncertainties) + len(result.Questions)
+	texts := len(result.Assumptions) + len(result.Uncertainties) + len(result.Questions) + len(handoffTexts(result.Handoff))
 	return int64(len(x.Result) + itemBytes*(4*len(result.Evidence)+texts))
 }
 
 func (g *gate) checkResultSize(size int64) error {
 	if limit := g.runtime.options.MaxResult; size > limit {
-		return abi.Failf(abi.InvalidResult, "the result has %s, and the limit is %s", abi.Size(size), abi.Size(limit)).
+		return abi.Failf(abi.InvalidResult, "the result has %s, and the limit is %s: save its bulk as an artifact", abi.Size(size), abi.Size(limit)).
 			Over("max-result", limit, 0, size)
 	}
 	return nil
 }
 
-// conclude turns the way a run ended into its result, but for the bill. A run
-// that failed keeps the content of its last checkpoint.
-func (g *gate) conclude(end error) abi.Result {
+// report turns the way a run stopped into its result, but for the bill. A run
+// that failed or asks keeps the content of its last checkpoint.
+func (g *gate) report(end error) Report {
 	result := g.content
-	result.Denials = g.denials.list
+	result.Denials, result.Artifacts, result.ChangedResources = g.denials.all(), g.savedArtifacts(), g.changedResources()
+	if g.questions != nil {
+		result.Questions = g.questions
+	}
 	switch {
 	case end == nil:
 		fail(&result, errNoResult)
@@ -122,7 +130,7 @@ func (g *gate) conclude(end error) abi.Result {
 	default:
 		result.OK = true
 	}
-	return labelled(result, g.spec, g.model)
+	return Report{Result: labelled(result, g.spec, g.model), Log: g.log.whole(), Asks: g.asked}
 }
 
 var errNoResult = abi.Failf(abi.NoResult, "the guest returned without a finish request")

@@ -1,19 +1,14 @@
 package runtime
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"sync"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime/internal/evidence"
 )
-
-const maxToolError = 4000
 
 func (g *gate) tool(x *exchange) (abi.ToolReply, error) {
 	if len(x.Args) == 0 || string(x.Args) == "null" {
@@ -24,15 +19,15 @@ func (g *gate) tool(x *exchange) (abi.ToolReply, error) {
 		err = checkToolReply(output.ToolReply, g.runtime.options.MaxRequest)
 	}
 	if err == nil {
-		err = g.shelve(output.Sources)
+		x.outcome.Sources = output.Sources
+		err = g.shelve(output.Text, output.Sources)
 	}
-	g.denials.add(output.Denials...)
-	g.denials.note(x.Name, err)
+	x.outcome.Denials = append(x.outcome.Denials, output.Denials...)
 	event := Event{Kind: ToolCalled, Text: x.Name, Detail: string(x.Args)}
 	if event.Error, _ = errors.AsType[*abi.Error](err); err == nil || event.Error != nil {
 		g.emit(event)
 	}
-	return output.ToolReply, err
+	return output.ToolReply, x.deny(x.Name, err)
 }
 
 // useTool tries the grants that need no approval first, so that nobody is asked in vain.
@@ -65,73 +60,15 @@ func (g *gate) useTool(x *exchange) (output host.Output, err error) {
 	return g.callTool(x, tool, approved)
 }
 
-// callTool leaves behind a tool that ignores the end of the run.
 func (g *gate) callTool(x *exchange, tool knownTool, grants host.Grants) (host.Output, error) {
-	meter := &toolMeter{exchange: x}
-	call := host.Call{
-		Args: x.Args, Scope: grants.Scope(x.Name), Grants: grants,
-		Tenant: g.spec.Tenant, Task: g.spec.Task, Run: g.spec.Run, Key: x.key, Meter: meter.charge,
+	if !tool.spec.ReadOnly {
+		g.hasChangedThings = true
+		if err := g.stake(x, abi.Usage{}); err != nil {
+			return host.Output{}, err
+		}
 	}
-	var output host.Output
-	done := make(chan error, 1)
-	go func() {
-		err := errors.New("the tool ended its goroutine")
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("the tool panicked: %.200v", cause)
-			}
-			done <- err
-		}()
-		output, err = tool.Call(g.ctx, call)
-	}()
-	var err error
-	select {
-	case err = <-done:
-	case <-g.ctx.Done():
-	}
-	if overrun := meter.stop(); overrun != nil {
-		return host.Output{}, overrun
-	}
-	if g.ctx.Err() != nil {
-		return host.Output{}, context.Cause(g.ctx)
-	}
-	if err == nil {
-		return g.runtime.secrets.Output(output), nil
-	}
-	refusal, coded := errors.AsType[*abi.Error](err)
-	if !coded {
-		refusal = &abi.Error{Code: abi.ToolFailed, Message: err.Error()}
-	}
-	refusal = &abi.Error{Code: refusal.Code, Message: clipped(g.runtime.secrets.Text(refusal.Message), maxToolError), Grant: g.runtime.secrets.Text(refusal.Grant)}
-	return host.Output{}, refusal
-}
-
-// toolMeter remembers an overrun, which ends the run whatever the tool makes of it.
-type toolMeter struct {
-	mu       sync.Mutex
-	exchange *exchange // nil once the call is over
-	overrun  error
-}
-
-func (m *toolMeter) charge(units int64) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.exchange == nil {
-		return errors.New("the tool's call is over")
-	}
-	if m.overrun == nil {
-		m.overrun = m.exchange.burn(min(units, 1<<50) * toolFuelPerUnit)
-	}
-	return m.overrun
-}
-
-const toolFuelPerUnit = 8
-
-func (m *toolMeter) stop() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.exchange = nil
-	return m.overrun
+	output, err := invoke(g, x, tool, grants, func(call host.Call) (host.Output, error) { return tool.Call(g.ctx, call) })
+	return g.runtime.secrets.Output(output), err
 }
 
 func checkToolReply(reply abi.ToolReply, limit int64) error {
@@ -146,10 +83,15 @@ func checkToolReply(reply abi.ToolReply, limit int64) error {
 	return nil
 }
 
-func (g *gate) shelve(sources []host.Source) error {
+// shelve keeps what the checks of a result need of a tool's output.
+func (g *gate) shelve(text string, sources []host.Source) error {
 	if err := g.hold(evidence.Size(sources...)); err != nil {
 		return err
 	}
 	g.unhold(g.shelf.Add(sources...))
-	return nil
+	texts := []string{text}
+	for _, source := range sources {
+		texts = append(texts, source.Text)
+	}
+	return g.watchFor(texts...)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/offline"
 	"github.com/airlock/airlock/ledger"
@@ -14,11 +15,29 @@ import (
 // ErrUnpriced is the error of a run that has a cost limit, and a model without a price.
 var ErrUnpriced = errors.New("the price list does not have it")
 
-// A meteredModel is a model with what it takes to charge for it.
-type meteredModel struct {
-	host.Model
+// A tariff is what it takes to charge for a model.
+type tariff struct {
 	counter *tokens.Counter
 	price   *ledger.Price // nil if not known
+}
+
+func tariffOf(name string, options Options) (tariff, error) {
+	t := tariff{counter: tokens.NewCounter(name, options.StrictTokens)}
+	if price, listed := options.Prices.Lookup(name); listed || name == offline.Name {
+		if err := price.Validate(); err != nil {
+			return t, fmt.Errorf("the price of %q: %w", name, err)
+		}
+		t.price = &price
+	}
+	return t, nil
+}
+
+// charge is a use as events and the journal show it.
+func (t tariff) charge(use ledger.Use) abi.Usage { return use.Charge(t.price) }
+
+type meteredModel struct {
+	host.Model
+	tariff
 }
 
 func meterModels(options Options) (map[string]*meteredModel, error) {
@@ -33,14 +52,11 @@ func meterModels(options Options) (map[string]*meteredModel, error) {
 
 	models := map[string]*meteredModel{}
 	for alias, model := range named {
-		metered := &meteredModel{Model: model, counter: tokens.NewCounter(model.Name(), options.StrictTokens)}
-		if price, listed := options.Prices.Lookup(model.Name()); listed || model.Name() == offline.Name {
-			if err := price.Validate(); err != nil {
-				return nil, fmt.Errorf("the price of %q: %w", model.Name(), err)
-			}
-			metered.price = &price
+		tariff, err := tariffOf(model.Name(), options)
+		if err != nil {
+			return nil, err
 		}
-		models[alias] = metered
+		models[alias] = &meteredModel{model, tariff}
 	}
 	return models, nil
 }
@@ -79,4 +95,19 @@ func (m *meteredModel) use(prompt tokens.Count, completion host.Completion, fail
 		// The offline model has no other count than ours.
 		Estimated: m.Name() != offline.Name,
 	}
+}
+
+func (r *Runtime) requirePrices() error {
+	unpriced := func(name string) error {
+		return fmt.Errorf("a cost limit needs the price of the model %q: %w", name, ErrUnpriced)
+	}
+	for _, model := range r.models {
+		if model.price == nil {
+			return unpriced(model.Name())
+		}
+	}
+	if r.embedder != nil && r.embedder.price == nil {
+		return unpriced(r.embedder.Name())
+	}
+	return nil
 }

@@ -25,6 +25,8 @@ type Options struct {
 	// Aliases are further models, which a guest may pick by these names. Any
 	// other name gets Model, so a guest never chooses a server.
 	Aliases map[string]host.Model
+	// Embedder serves tools that search by meaning, at the cost of the agent that calls them.
+	Embedder host.Embedder
 	// Prices are needed for a cost limit, and for a bill in dollars.
 	Prices ledger.Prices
 	// StrictTokens reserves a token for each byte of a prompt, so that no
@@ -50,7 +52,8 @@ type Options struct {
 
 	// Events receives progress, from many goroutines. The agent waits while it runs.
 	Events func(Event)
-	// Journal records runs for [Runtime.Replay]. Without one, nothing is kept.
+	// Journal records runs for [Runtime.Replay] and [Runtime.Resume].
+	// Without one, nothing is kept.
 	Journal journal.Journal
 	// Ledger keeps the accounts. The default lives in memory.
 	Ledger ledger.Ledger
@@ -66,6 +69,8 @@ type Options struct {
 	// MaxModule, MaxBrief, MaxRequest and MaxResult are sizes in bytes.
 	// MaxRequest also bounds a tool's reply.
 	MaxModule, MaxBrief, MaxRequest, MaxResult int64
+	// MaxArtifacts bounds the bytes that one agent saves, and those that it is handed.
+	MaxArtifacts int64
 	// MaxComplexity bounds what one function may take to compile. It grows with
 	// the function's size, and with its locals times its branches.
 	MaxComplexity int64
@@ -81,11 +86,11 @@ func Defaults() Options {
 	return Options{
 		Limits: abi.Limits{
 			Window: 128_000, Tokens: 5_000_000, Fuel: 2_000_000_000_000,
-			ModelCalls: 5_000, ToolCalls: 10_000, Children: 1_000, Depth: 4, Parallel: 16,
+			ModelCalls: 20_000, ToolCalls: 50_000, Children: 10_000, Depth: 4, Parallel: 16,
 			Memory: 256 << 20, Timeout: 30 * time.Minute,
 		},
 		Pool: 8 << 30, Stack: 16 << 20,
-		MaxModule: 32 << 20, MaxBrief: 1 << 20, MaxRequest: 4 << 20, MaxResult: 256 << 10,
+		MaxModule: 32 << 20, MaxBrief: 1 << 20, MaxRequest: 4 << 20, MaxResult: 256 << 10, MaxArtifacts: 16 << 20,
 		MaxComplexity: 750_000, InitFuel: 1_000_000_000, Compiles: 2,
 	}
 }
@@ -112,7 +117,7 @@ func checkLimits(limits abi.Limits) error {
 }
 
 func (o Options) completed() (Options, error) {
-	if min(o.Pool, o.Stack, o.MaxModule, o.MaxBrief, o.MaxRequest, o.MaxResult, o.MaxComplexity, o.InitFuel, int64(o.Compiles)) < 0 {
+	if min(o.Pool, o.Stack, o.MaxModule, o.MaxBrief, o.MaxRequest, o.MaxResult, o.MaxArtifacts, o.MaxComplexity, o.InitFuel, int64(o.Compiles)) < 0 {
 		return o, errors.New("a bound in the runtime's options is negative")
 	}
 	if o.Model == nil {
@@ -128,6 +133,7 @@ func (o Options) completed() (Options, error) {
 	o.MaxBrief = cmp.Or(o.MaxBrief, defaults.MaxBrief)
 	o.MaxRequest = cmp.Or(o.MaxRequest, defaults.MaxRequest)
 	o.MaxResult = cmp.Or(o.MaxResult, defaults.MaxResult)
+	o.MaxArtifacts = cmp.Or(o.MaxArtifacts, defaults.MaxArtifacts)
 	o.MaxComplexity = cmp.Or(o.MaxComplexity, defaults.MaxComplexity)
 	o.InitFuel = cmp.Or(o.InitFuel, defaults.InitFuel)
 	o.Compiles = cmp.Or(o.Compiles, defaults.Compiles)

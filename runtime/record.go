@@ -12,51 +12,60 @@ import (
 	"github.com/airlock/airlock/runtime/journal"
 )
 
-// A recorder writes one instance's journal. The zero value writes nothing.
-type recorder struct {
-	journal journal.Journal
-	writer  journal.Writer
-}
+const maxListedGoal = 500
 
-func beginRecording(ctx context.Context, options *Options, spec Spec, code []byte, started time.Time) (recorder, error) {
+func (g *gate) recordStart(spec Spec, module []byte) error {
+	options := &g.runtime.options
 	if options.Journal == nil {
-		return recorder{}, nil
+		return nil
 	}
-	encoded, err := json.Marshal(spec)
+	encoded, err := abi.Encode(spec)
 	if err != nil {
-		return recorder{}, notRecorded(err)
+		return notRecorded(err)
 	}
-	writer, err := options.Journal.Begin(ctx, journal.Start{
-		Run: spec.Run, Path: spec.Path, Spec: encoded, Meter: meter.Version,
-		Tenant: spec.Tenant, Task: spec.Task, Agent: spec.Agent.Manifest.Name, Goal: clipped(spec.Brief.Goal, 500), Module: spec.Agent.Module,
-		Time: started, Clock: started, Stack: options.Stack, MaxRequest: options.MaxRequest,
-	}, code)
-	if err != nil {
-		return recorder{}, notRecorded(err)
+	g.writer, err = options.Journal.Begin(g.books, journal.Start{
+		Run: spec.Run, Path: spec.Path, Attempt: spec.Attempt, Spec: json.RawMessage(encoded), Meter: meter.Version,
+		Tenant: spec.Tenant, Task: spec.Task, Agent: spec.Agent.Manifest.Name, Module: spec.Agent.Module,
+		Goal: clipped(spec.Brief.Goal, maxListedGoal),
+		Time: time.Now(), Clock: g.clock, Stack: options.Stack, MaxRequest: options.MaxRequest,
+	}, module)
+	if err == nil {
+		g.journal = options.Journal
 	}
-	return recorder{options.Journal, writer}, nil
+	return notRecorded(err)
 }
 
-func (r recorder) intend(ctx context.Context, x *exchange, request []byte) error {
-	if r.journal == nil {
+func (g *gate) recordIntent(x *exchange, request []byte) error {
+	if g.journal == nil {
 		return nil
 	}
-	return notRecorded(r.journal.Intend(ctx, r.writer, x.seq, journal.Intent{Request: request, Fuel: x.fuel}))
+	return notRecorded(g.journal.Intend(g.books, g.writer, x.seq, journal.Intent{Request: request, Fuel: x.fuel, Active: x.began}))
 }
 
-func (r recorder) conclude(ctx context.Context, x *exchange) error {
-	x.concluded, x.outcome.Fuel = true, x.instance.Fuel()-x.fuel
-	if r.journal == nil {
+// stake comes before an effect, with the most that it can add to the request's charge.
+func (g *gate) stake(x *exchange, most abi.Usage) error {
+	if g.journal == nil {
 		return nil
 	}
-	return notRecorded(r.journal.Conclude(ctx, r.writer, x.seq, x.outcome))
+	return notRecorded(g.journal.Stake(g.books, g.writer, x.seq, x.outcome.Charge.Plus(most)))
 }
 
-func (r recorder) end(ctx context.Context, result abi.Result, exit engine.Exit, imposed bool) error {
-	if r.journal == nil {
+func (g *gate) recordOutcome(ctx context.Context, x *exchange) error {
+	x.concluded, x.outcome.Fuel = true, x.machine.Fuel()-x.fuel
+	if g.journal == nil {
 		return nil
 	}
-	return notRecorded(r.journal.End(ctx, r.writer, journal.Ending{Result: result, Fuel: exit.Fuel, Time: time.Now(), Imposed: imposed, Output: exit.Output}))
+	return notRecorded(g.journal.Conclude(ctx, g.writer, x.seq, x.outcome))
+}
+
+func (g *gate) recordEnd(report Report, exit engine.Exit, imposed bool) error {
+	if g.journal == nil {
+		return nil
+	}
+	return notRecorded(g.journal.End(g.books, g.writer, journal.Ending{
+		Result: report.Result, Log: report.Log, Fuel: exit.Fuel, Active: g.watch.Used(), Time: time.Now(),
+		Imposed: imposed, Output: exit.Output,
+	}))
 }
 
 func notRecorded(err error) error {

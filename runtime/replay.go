@@ -1,18 +1,27 @@
 package runtime
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
+	"iter"
+	"slices"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime/internal/engine"
 	"github.com/airlock/airlock/runtime/internal/meter"
 	"github.com/airlock/airlock/runtime/journal"
 )
+
+// ReplayOptions say where a run is, and what it is held against.
+type ReplayOptions struct {
+	// From holds the run and its modules. The default is the runtime's journal.
+	From journal.Reader
+	// Changed are loaded agents that stand in for the recorded ones of the same names,
+	// as a regression test. Their requests must be the same, but not their fuel. If
+	// there is one and no agent has its name, it stands in for the root.
+	Changed []abi.Agent
+}
 
 // A Divergence is the first point at which a replay differs from its journal.
 type Divergence struct {
@@ -28,148 +37,89 @@ func (d *Divergence) Error() string {
 
 // Replay runs every instance of a journalled run again, with no model, tool or
 // ledger. If each makes the same requests, burns the same fuel and ends the same
-// way, it returns the run's result. If not, the error is a [*Divergence]. The
-// run's modules must be loaded.
-func (r *Runtime) Replay(ctx context.Context, runID string) (abi.Result, error) {
-	if r.options.Journal == nil {
-		return abi.Result{}, errors.New("the runtime has no journal to replay from")
-	}
+// way, it returns the run's result. If not, the error is a [*Divergence]. An
+// instance whose process died is replayed as far as it got.
+func (r *Runtime) Replay(ctx context.Context, runID string, options ReplayOptions) (abi.Result, error) {
 	ctx, leave, err := r.enter(ctx)
 	if err != nil {
 		return abi.Result{}, err
 	}
 	defer leave()
-	instances, err := r.options.Journal.Records(ctx, runID)
+	if options.From == nil {
+		options.From = r.options.Journal
+	}
+	records, err := recordsOf(ctx, options.From, runID)
 	if err != nil {
-		return abi.Result{}, fmt.Errorf("read the run %q: %w", runID, err)
+		return abi.Result{}, err
 	}
-	if len(instances) == 0 || instances[0].Start.Path != rootPath {
-		return abi.Result{}, fmt.Errorf("the journal of the run %q has no root", runID)
+	changed, err := standIns(records, options.Changed)
+	if err != nil {
+		return abi.Result{}, err
 	}
+	modules := &recordedModules{engine: r.engine, from: options.From}
+	defer modules.release()
+	var result abi.Result
 	// A parent's journal holds its children's results, so each instance replays alone.
-	for _, instance := range instances {
-		if err := r.replay(ctx, instance); err != nil {
+	for _, kept := range records {
+		if err := r.replay(ctx, modules, &player{recorded: kept, changed: changed[kept.Start.Agent]}); err != nil {
 			return abi.Result{}, err
 		}
+		if kept.Start.Path == rootPath && kept.Ending != nil {
+			result = kept.Ending.Result
+		} else if kept.Start.Path == rootPath {
+			result = failedToStart(kept.spec, abi.Failf(abi.Cancelled, "the run has not ended: its process died, or still runs")).Result
+		}
 	}
-	return instances[0].Ending.Result, nil
+	return result, nil
 }
 
-func (r *Runtime) replay(ctx context.Context, recorded journal.Record) error {
-	start := recorded.Start
-	var spec Spec
-	if err := json.Unmarshal(start.Spec, &spec); err != nil {
-		return fmt.Errorf("the journal of instance %s is damaged: %w", start.Path, err)
+func standIns(records []record, changed []abi.Agent) (map[string]*abi.Agent, error) {
+	byName := map[string]*abi.Agent{}
+	for _, agent := range changed {
+		name := agent.Manifest.Name
+		switch {
+		case slices.ContainsFunc(records, func(r record) bool { return r.Start.Agent == name }):
+			byName[name] = &agent
+		case len(changed) == 1:
+			byName[records[0].Start.Agent] = &agent
+		default:
+			return nil, fmt.Errorf("no agent of the run is named %q", name)
+		}
 	}
-	if recorded.Ending == nil {
-		return fmt.Errorf("instance %s has not ended", start.Path)
+	return byName, nil
+}
+
+func (r *Runtime) replay(ctx context.Context, modules *recordedModules, p *player) error {
+	start, spec := p.recorded.Start, p.recorded.spec
+	digest := spec.Agent.Module
+	if p.changed != nil {
+		digest = p.changed.Module
 	}
-	if start.Meter != meter.Version {
+	switch {
+	case spec.Agent.Module == "" || p.recorded.Frames == 0 && !p.mustEndAlone() && p.stopsAtLastFrame():
+		return nil
+	case start.Meter != meter.Version && p.changed == nil:
 		return fmt.Errorf("instance %s ran under version %d of the fuel schedule, and this is version %d", start.Path, start.Meter, meter.Version)
 	}
-	module, loaded := r.engine.Acquire(spec.Agent.Module)
-	if !loaded {
-		return fmt.Errorf("instance %s needs the module %s, which is not loaded", start.Path, spec.Agent.Module)
+	module, err := modules.load(ctx, digest)
+	if err != nil {
+		return err
 	}
-	defer r.engine.Release(spec.Agent.Module)
-
 	memory := spec.effectiveLimits().Memory
 	lease, err := r.pool.Admit(ctx, min(module.StartingMemory(), memory)+engine.InstanceOverhead, false)
 	if err != nil {
 		return err
 	}
 	defer lease.Release()
-	player := &player{recorded: recorded, grow: lease.Grow}
-	for frame, err := range r.options.Journal.Frames(ctx, recorded.Writer) {
-		if err != nil {
-			return err
-		}
-		player.frames = append(player.frames, frame)
-	}
+	next, stop := iter.Pull2(modules.from.Frames(ctx, p.recorded.Writer))
+	defer stop()
+	p.next, p.grow = next, lease.Grow
 	exit := module.Run(ctx, engine.Job{
-		Host: player, Seed: spec.Seed, Start: start.Time,
+		Host: p, Seed: spec.Seed, Start: start.Clock,
 		Bounds: engine.Bounds{Memory: memory, Stack: start.Stack, Request: start.MaxRequest},
 	})
-	if err := cmp.Or(context.Cause(ctx), player.fault); err != nil {
+	if err := cmp.Or(context.Cause(ctx), p.fault); err != nil {
 		return err
 	}
-	return player.compareEnding(exit)
-}
-
-// A player is a host that answers from a journal.
-type player struct {
-	recorded journal.Record
-	frames   []journal.Frame
-	grow     func(int64) error
-	seq      int
-	granted  int64
-	// fault is a divergence, or what kept the replay from going on.
-	fault error
-}
-
-var errRecordingEnds = errors.New("the recording ends here")
-
-func (p *player) differs(format string, args ...any) error {
-	p.fault = &Divergence{Path: p.recorded.Start.Path, Seq: p.seq, Difference: fmt.Sprintf(format, args...)}
-	return p.fault
-}
-
-// TakeFuel grants what the recorded instance burnt and no more, which stops the
-// replay where a cancel, a deadline or a budget stopped the run.
-func (p *player) TakeFuel(need, want int64) (int64, error) {
-	grant := min(want, p.recorded.Ending.Fuel-p.granted)
-	if p.granted += grant; grant < need {
-		return grant, errRecordingEnds
-	}
-	return grant, nil
-}
-
-func (p *player) Grow(bytes int64) error {
-	p.fault = p.grow(bytes)
-	return p.fault
-}
-
-func (p *player) Serve(in *engine.Instance, request []byte) ([]byte, error) {
-	if p.seq == len(p.frames) {
-		return nil, errRecordingEnds
-	}
-	frame := p.frames[p.seq]
-	if want := frame.Intent.Request; !bytes.Equal(request, want) {
-		same := 0
-		for same < min(len(request), len(want)) && request[same] == want[same] {
-			same++
-		}
-		from := max(same-20, 0)
-		return nil, p.differs("from byte %d the request has %.80q, and the journal %.80q", from, request[from:], want[from:])
-	}
-	if fuel := in.Fuel(); fuel != frame.Intent.Fuel {
-		return nil, p.differs("the request comes after %d units of fuel, and in the journal after %d", fuel, frame.Intent.Fuel)
-	}
-	p.seq++
-	if frame.Outcome == nil {
-		// The host stopped in the middle of this request, at the instance's last unit of fuel.
-		return nil, cmp.Or(in.Burn(p.recorded.Ending.Fuel-in.Fuel()), errRecordingEnds)
-	}
-	if err := in.Burn(max(frame.Outcome.Fuel, 0)); err != nil || frame.Outcome.Reply == nil {
-		return nil, errRecordingEnds
-	}
-	in.AdvanceClock(frame.Outcome.Elapsed)
-	return frame.Outcome.Reply, nil
-}
-
-func (p *player) compareEnding(exit engine.Exit) error {
-	ending := p.recorded.Ending
-	if p.seq < len(p.frames) {
-		return p.differs("the guest ends where the journal has the request %.80q", p.frames[p.seq].Intent.Request)
-	}
-	if exit.Fuel != ending.Fuel {
-		return p.differs("the guest ends after %d units of fuel, and in the journal after %d", exit.Fuel, ending.Fuel)
-	}
-	if ending.Imposed {
-		return nil
-	}
-	if got, want := asFailure(cmp.Or[error](exit.Err, errNoResult)), ending.Result.Failure; want == nil || *got != *want {
-		return p.differs("the guest ends with %q, and in the journal with %q", got, want)
-	}
-	return nil
+	return p.compareEnding(exit)
 }

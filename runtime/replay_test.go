@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"iter"
 	"reflect"
 	"strings"
 	"sync/atomic"
@@ -20,15 +21,46 @@ import (
 // tampered changes what a journal reads back.
 type tampered struct {
 	journal.Journal
-	change func(root *journal.Instance)
+	change func(root *wholeRecord)
 }
 
-func (j *tampered) Read(ctx context.Context, run string) ([]journal.Instance, error) {
-	instances, err := j.Journal.Read(ctx, run)
-	if err == nil && j.change != nil {
-		j.change(&instances[0])
+type wholeRecord struct {
+	Start  journal.Start
+	Frames []journal.Frame
+}
+
+func (j *tampered) root(ctx context.Context, run string) (records []journal.Record, root wholeRecord, err error) {
+	if records, err = j.Journal.Records(ctx, run); err != nil {
+		return nil, root, err
 	}
-	return instances, err
+	root.Start = records[0].Start
+	for frame := range j.Journal.Frames(ctx, records[0].Writer) {
+		root.Frames = append(root.Frames, frame)
+	}
+	if j.change != nil {
+		j.change(&root)
+	}
+	records[0].Start, records[0].Frames = root.Start, len(root.Frames)
+	return records, root, nil
+}
+
+func (j *tampered) Records(ctx context.Context, run string) ([]journal.Record, error) {
+	records, _, err := j.root(ctx, run)
+	return records, err
+}
+
+func (j *tampered) Frames(ctx context.Context, w journal.Writer) iter.Seq2[journal.Frame, error] {
+	if w.Path != "0" {
+		return j.Journal.Frames(ctx, w)
+	}
+	_, root, err := j.root(ctx, w.Run)
+	return func(yield func(journal.Frame, error) bool) {
+		for _, frame := range root.Frames {
+			if !yield(frame, err) {
+				return
+			}
+		}
+	}
 }
 
 func TestReplay(t *testing.T) {
@@ -46,10 +78,10 @@ func TestReplay(t *testing.T) {
 	})
 	record := journal.NewMemory(64 << 20)
 	r := newRig(t, runtime.Options{Journal: record, Tools: []host.Tool{work, stop}})
-	// The replaying runtime has no tools, and a server that must stay unused.
+	// The replaying runtime has no tools or modules, and a server that must stay unused.
 	model, server := serve(t, "gpt-4", nil)
 	readBack := &tampered{Journal: record}
-	player := newRig(t, runtime.Options{Journal: readBack, Model: model})
+	player := newRuntime(t, runtime.Options{Journal: readBack, Model: model})
 
 	all, busy := []string{"*"}, []any{"clock", "random", useTool("work", "{}"), "clock", chat("It is late.\n\nQuestion: Is it late?"), "{"}
 	tree := []any{spawn(task(all, busy...), task(all, delegate(task(all, busy...))), task(nil, "panic")), wait, wait, "clock", wait}
@@ -81,7 +113,7 @@ func TestReplay(t *testing.T) {
 			if result.OK != (c.reason == "") || !result.OK && result.Failure.Reason != c.reason {
 				t.Fatalf("the run ended with %v, want %q", result.Failure, c.reason)
 			}
-			if replayed, err := player.Replay(t.Context(), result.RunID); err != nil || !reflect.DeepEqual(replayed, result) {
+			if replayed, err := player.Replay(t.Context(), result.RunID, runtime.ReplayOptions{}); err != nil || !reflect.DeepEqual(replayed, result) {
 				t.Errorf("the replay gave %v and\n%+v, want\n%+v", err, replayed, result)
 			}
 		})
@@ -92,29 +124,29 @@ func TestReplay(t *testing.T) {
 
 	t.Run("the first difference is named", func(t *testing.T) {
 		run := r.run(allow("*"), busy...).RunID
-		for changed, change := range map[string]func(*journal.Instance){
-			"a reply": func(root *journal.Instance) {
+		for changed, change := range map[string]func(*wholeRecord){
+			"a reply": func(root *wholeRecord) {
 				root.Frames[2].Outcome.Reply = bytes.Replace(root.Frames[2].Outcome.Reply, []byte("late"), []byte("soon"), 1)
 			},
-			"the clock":    func(root *journal.Instance) { root.Frames[1].Outcome.Elapsed += time.Second },
-			"the fuel":     func(root *journal.Instance) { root.Frames[1].Outcome.Fuel++ },
-			"the requests": func(root *journal.Instance) { root.Frames = append(root.Frames, root.Frames[0]) },
+			"the clock":    func(root *wholeRecord) { root.Frames[1].Outcome.Elapsed += time.Second },
+			"the fuel":     func(root *wholeRecord) { root.Frames[1].Outcome.Fuel++ },
+			"the requests": func(root *wholeRecord) { root.Frames = append(root.Frames, root.Frames[0]) },
 		} {
 			readBack.change = change
-			_, err := player.Replay(t.Context(), run)
+			_, err := player.Replay(t.Context(), run, runtime.ReplayOptions{})
 			if divergence, ok := errors.AsType[*runtime.Divergence](err); !ok || divergence.Path != "0" || divergence.Seq < 2 {
 				t.Errorf("after a change to %s: %v", changed, err)
 			}
 		}
-		readBack.change = func(root *journal.Instance) { root.Start.Meter++ }
-		if _, err := player.Replay(t.Context(), run); err == nil || !strings.Contains(err.Error(), "fuel schedule") {
+		readBack.change = func(root *wholeRecord) { root.Start.Meter++ }
+		if _, err := player.Replay(t.Context(), run, runtime.ReplayOptions{}); err == nil || !strings.Contains(err.Error(), "fuel schedule") {
 			t.Errorf("under another meter: %v", err)
 		}
 		readBack.change = nil
 	})
 	t.Run("a run that was refused at once replays", func(t *testing.T) {
 		result, _ := r.Run(t.Context(), r.puppet, abi.Brief{Input: []byte("{")}, allow())
-		if replayed, err := player.Replay(t.Context(), result.RunID); err != nil || replayed.Failure.Reason != abi.InvalidBrief {
+		if replayed, err := player.Replay(t.Context(), result.RunID, runtime.ReplayOptions{}); err != nil || replayed.Failure.Reason != abi.InvalidBrief {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -125,7 +157,7 @@ func TestReplay(t *testing.T) {
 			}
 			if agent, err := r.Load(t.Context(), overrun.Module); err == nil {
 				result := r.runAgent(t.Context(), agent, within(abi.Limits{Fuel: 2e7, Memory: 64 << 20}))
-				if _, err := r.Replay(t.Context(), result.RunID); err != nil {
+				if _, err := r.Replay(t.Context(), result.RunID, runtime.ReplayOptions{}); err != nil {
 					t.Errorf("%s: %v", overrun.Name, err)
 				}
 			}

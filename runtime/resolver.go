@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -42,20 +41,6 @@ func (r *Runtime) Register(name string, agent abi.Agent) error {
 
 func mayDelegateTo(scope host.Scope, name string) bool {
 	return host.ValidName(name) && scope.Allows(func(pattern string) bool { return pattern == name || pattern == "*" })
-}
-
-func (g *gate) permitTask(task abi.Task) error {
-	if mayDelegateTo(g.use.Scope(host.AgentGrant), task.Agent) {
-		return nil
-	}
-	if approved, _ := g.use.Approved(host.AgentGrant); !mayDelegateTo(approved.Scope(host.AgentGrant), task.Agent) {
-		return g.notHeld(host.AgentGrant, task.Agent, "to delegate to")
-	}
-	args, err := json.Marshal(task)
-	if err != nil {
-		return err
-	}
-	return g.approve(host.AgentGrant, args)
 }
 
 // resolve asks for the operator's names first, since a module can call itself

@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -25,11 +27,18 @@ type RunOptions struct {
 	Ask    []string
 	Limits abi.Limits
 
+	// Answer gives an answer to each of asking.Questions. Only the root's questions come
+	// here, and the timeout stands still meanwhile. Without it, or if it returns no
+	// answers, the run ends as needs_input. It must return when ctx ends.
+	Answer func(ctx context.Context, asking abi.Result) ([]string, error)
+
 	// Tenant and Task are handed to tools and to the resolver.
 	Tenant, Task string
 	// Account names an open account of [Options.Ledger] that the run is charged
 	// to as well, which puts one budget over many runs.
 	Account string
+	// Note is JSON of your own, which the journal keeps in the root's [Spec].
+	Note json.RawMessage
 }
 
 const rootPath = "0"
@@ -39,31 +48,47 @@ const rootPath = "0"
 // Whatever the agent does is in the result, including an overrun and the end of
 // ctx. An error means that the run was set up wrongly, and nothing was spent.
 func (r *Runtime) Run(ctx context.Context, agent abi.Agent, brief abi.Brief, options RunOptions) (abi.Result, error) {
-	if err := checkLimits(options.Limits); err != nil {
-		return abi.Result{}, err
-	}
-	use, passOn, err := parseAllowed(options.Allow, options.Ask, options.PassOn)
+	spec, err := r.newRun(agent, brief, options)
 	if err != nil {
 		return abi.Result{}, err
 	}
-	if err := r.tools.checkGrants(passOn); err != nil {
-		return abi.Result{}, err
-	}
+	report, err := r.Launch(ctx, spec, r.askUser(options))
+	return report.Result, err
+}
+
+func (r *Runtime) newRun(agent abi.Agent, brief abi.Brief, options RunOptions) (Spec, error) {
 	spec := Spec{
-		Path: rootPath, Tenant: options.Tenant, Task: options.Task, Account: options.Account,
-		Agent: agent, Brief: r.withoutSecrets(brief), Use: host.Grants{use}, PassOn: host.Grants{passOn},
-		Limits: withDefaults(options.Limits.Or(r.options.Limits)),
+		Path: rootPath, Tenant: options.Tenant, Task: options.Task,
+		Agent: agent, Brief: asGiven(r.withoutSecrets(brief)), Limits: withDefaults(options.Limits.Or(r.options.Limits)),
 	}
-	if spec.Limits.Lower(agent.Manifest.Limits).Cost != 0 {
-		if err := r.requirePrices(); err != nil {
-			return abi.Result{}, err
+	for i := range spec.Brief.Resources {
+		if resource := &spec.Brief.Resources[i]; resource.Artifact {
+			if len(spec.Artifacts) == maxArtifacts {
+				return spec, fmt.Errorf("a brief may name %d artifacts", maxArtifacts)
+			}
+			spec.Artifacts = give(spec.Artifacts, resource, resource.Content)
 		}
 	}
 	var random [8 + len(spec.Seed)]byte
 	_, _ = rand.Read(random[:])
 	spec.Run, spec.Seed = hex.EncodeToString(random[:8]), [32]byte(random[8:])
-	report, err := r.Launch(ctx, spec)
-	return report.Result, err
+	return spec, r.authorise(&spec, options)
+}
+
+// authorise gives a root its grants and its account, and checks its limits.
+func (r *Runtime) authorise(spec *Spec, options RunOptions) error {
+	use, passOn, err := parseAllowed(options.Allow, options.Ask, options.PassOn)
+	if err := cmp.Or(checkLimits(options.Limits), err, r.tools.checkGrants(passOn)); err != nil {
+		return err
+	}
+	if len(options.Note) > 0 && !json.Valid(options.Note) {
+		return errors.New("the run's note is not JSON")
+	}
+	spec.Use, spec.PassOn, spec.Account, spec.Note = host.Grants{use}, host.Grants{passOn}, options.Account, options.Note
+	if spec.Limits.Lower(spec.Agent.Manifest.Limits).Cost != 0 {
+		return r.requirePrices()
+	}
+	return nil
 }
 
 // parseAllowed returns what a callee may use, and what it may pass on.
@@ -84,13 +109,4 @@ func parseWithAsked(allow, ask []string) ([]host.Grant, error) {
 		asked[i].Ask = true
 	}
 	return append(free, asked...), cmp.Or(err, askErr)
-}
-
-func (r *Runtime) requirePrices() error {
-	for _, model := range r.models {
-		if model.price == nil {
-			return fmt.Errorf("a cost limit needs the price of the model %q: %w", model.Name(), ErrUnpriced)
-		}
-	}
-	return nil
 }

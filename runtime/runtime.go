@@ -29,12 +29,13 @@ var (
 
 // A Runtime loads and runs agents. It is safe for concurrent use.
 type Runtime struct {
-	options Options
-	engine  *engine.Engine
-	pool    *pool.Pool
-	models  map[string]*meteredModel // by alias, with "" for the default
-	tools   toolbox
-	secrets *secret.Redactor
+	options  Options
+	engine   *engine.Engine
+	pool     *pool.Pool
+	models   map[string]*meteredModel // by alias, with "" for the default
+	embedder *meteredEmbedder         // nil if there is none
+	tools    toolbox
+	secrets  *secret.Redactor
 
 	closing context.Context
 	close   context.CancelFunc
@@ -44,6 +45,8 @@ type Runtime struct {
 	mu         sync.Mutex
 	loads      map[string]int
 	registered map[string]abi.Agent
+	// pasts are those of the runs that are being resumed.
+	pasts map[attemptOf]*sharedPast
 }
 
 // New returns a runtime. The zero Options give the offline model, no tools and
@@ -54,9 +57,16 @@ func New(options Options) (*Runtime, error) {
 		return nil, err
 	}
 	r := &Runtime{options: options, pool: pool.New(options.Pool), loads: map[string]int{}, registered: map[string]abi.Agent{}}
+	r.pasts = map[attemptOf]*sharedPast{}
 	r.secrets = secret.NewRedactor(options.Secrets...)
 	if r.models, err = meterModels(options); err != nil {
 		return nil, err
+	}
+	if options.Embedder != nil {
+		r.embedder = &meteredEmbedder{Embedder: options.Embedder}
+		if r.embedder.tariff, err = tariffOf(options.Embedder.Name(), options); err != nil {
+			return nil, err
+		}
 	}
 	if r.tools, err = newToolbox(options.Tools); err != nil {
 		return nil, err

@@ -18,11 +18,13 @@ import (
 // overTheWire launches on another runtime, with nothing but JSON in between.
 type overTheWire struct{ worker runtime.Launcher }
 
-func (w *overTheWire) Launch(ctx context.Context, spec runtime.Spec) (runtime.Report, error) {
+func (w *overTheWire) Launch(ctx context.Context, spec runtime.Spec, ask func(context.Context, runtime.Report) ([]string, error)) (runtime.Report, error) {
 	if spec.Brief.Goal == "unreachable" {
 		return runtime.Report{}, errors.New("no worker answers")
 	}
-	report, err := w.worker.Launch(ctx, throughJSON(spec))
+	report, err := w.worker.Launch(ctx, throughJSON(spec), func(ctx context.Context, asking runtime.Report) ([]string, error) {
+		return ask(ctx, throughJSON(asking))
+	})
 	return throughJSON(report), err
 }
 
@@ -121,7 +123,7 @@ func TestEventsTellTheWholeTreeInOrder(t *testing.T) {
 	for _, event := range throughJSON(log.events) {
 		got, charged = append(got, strings.TrimSpace(fmt.Sprint(event.Path, " ", event.Kind, " ", event.Text))), charged+event.Charge.TotalTokens
 	}
-	want := []string{"0 started", "0 logged planning", "0.0 started", "0.0 model_called offline-bm25", "0.0 tool_called Read", "0.0 finished", "0 finished"}
+	want := []string{"0 started", "0 logged planning", "0.1 started", "0.1 model_called offline-bm25", "0.1 tool_called Read", "0.1 finished", "0 finished"}
 	if !slices.Equal(got, want) || charged != result.Usage.TotalTokens || log.events[4].Error.Code != abi.Denied {
 		t.Errorf("got %q with %d tokens, want %q with %d", got, charged, want, result.Usage.TotalTokens)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
 )
 
@@ -30,7 +31,7 @@ func newToolbox(tools []host.Tool) (toolbox, error) {
 		known := knownTool{tool, tool.Spec()}
 		name := known.spec.Name
 		switch _, taken := box.byName[name]; {
-		case !host.ValidName(name) || name == host.AgentGrant:
+		case !host.ValidName(name) || name == host.AgentGrant || name == host.ForkGrant:
 			return box, fmt.Errorf("a tool cannot be named %q", name)
 		case taken:
 			return box, fmt.Errorf("two tools are named %q", name)
@@ -49,13 +50,19 @@ func (t knownTool) reachable(scope host.Scope) bool {
 	return scope.Allows(func(string) bool { return t.spec.Scoped })
 }
 
+// changesThings takes a tool that is not here for one with side effects.
+func (b toolbox) changesThings(request *abi.Request) bool {
+	return request.Op == abi.OpTool && !b.byName[request.Name].spec.ReadOnly
+}
+
 // checkGrants catches an operator's grants that could never take effect.
 func (b toolbox) checkGrants(grants []host.Grant) error {
 	for _, grant := range grants {
 		switch tool, known := b.byName[grant.Tool]; {
 		case grant.Tool == host.AgentGrant || grant.Tool == "*":
-		case !known:
-			names := []string{host.AgentGrant}
+		case grant.Tool == host.ForkGrant && grant.Pattern == "":
+		case !known && grant.Tool != host.ForkGrant:
+			names := []string{host.AgentGrant, host.ForkGrant}
 			for _, tool := range b.sorted {
 				names = append(names, tool.spec.Name)
 			}

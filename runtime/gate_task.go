@@ -1,0 +1,137 @@
+package runtime
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"strconv"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
+)
+
+// permitTask refuses what not even the operator's approval could allow.
+func (g *gate) permitTask(x *exchange, task abi.Task) error {
+	if task.Fork && !g.mayFork() {
+		return x.deny(host.ForkGrant, g.notHeld(host.ForkGrant, host.ForkGrant, "for"))
+	}
+	if widest, _ := g.use.Approved(host.AgentGrant); task.Agent != "" && !mayDelegateTo(widest.Scope(host.AgentGrant), task.Agent) {
+		return x.deny(host.AgentGrant, g.notHeld(host.AgentGrant, task.Agent, "to delegate to"))
+	}
+	return nil
+}
+
+func (g *gate) approveTask(x *exchange, task abi.Task) error {
+	grant := host.AgentGrant
+	switch {
+	case x.taped != nil:
+		return nil
+	case task.Fork && !isWhole(g.use.Scope(host.ForkGrant)):
+		grant = host.ForkGrant
+	case task.Agent == "" || mayDelegateTo(g.use.Scope(host.AgentGrant), task.Agent):
+		return nil
+	}
+	args, err := json.Marshal(task)
+	if err != nil {
+		return err
+	}
+	return x.deny(grant, g.approve(grant, args))
+}
+
+func (g *gate) mayFork() bool {
+	widest, _ := g.use.Approved(host.ForkGrant)
+	return isWhole(widest.Scope(host.ForkGrant))
+}
+
+func isWhole(scope host.Scope) bool { return scope.Allows(func(string) bool { return false }) }
+
+// childSpec gives a child its task, and nothing else of the parent's.
+func (g *gate) childSpec(x *exchange, task abi.Task, handle int) (spec Spec, err error) {
+	path := g.spec.Path + "." + strconv.Itoa(handle)
+	spec = Spec{
+		Run: g.spec.Run, Path: path, Tenant: g.spec.Tenant, Task: g.spec.Task, Account: g.account,
+		Agent: g.spec.Agent, Brief: asGiven(task.Brief), Limits: g.limitsToInherit().Lower(task.Limits),
+		Seed: sha256.Sum256(append(g.spec.Seed[:], path...)), Attempt: g.spec.Attempt, Redo: g.spec.Redo,
+	}
+	spec.Brief.Common = cmp.Or(spec.Brief.Common, g.spec.Brief.Common)
+	use, passOn, err := parseAllowed(task.Allow, nil, task.PassOn)
+	if err != nil {
+		return spec, abi.Errorf(abi.BadRequest, "%v", err)
+	}
+	if spec.Artifacts, err = g.artifactsFor(x, spec.Brief.Resources); err != nil {
+		return spec, err
+	}
+	if task.Fork {
+		if spec.Fork, spec.Echoes, err = g.fork(); err != nil {
+			return spec, err
+		}
+	}
+	if err := g.approveTask(x, task); err != nil {
+		return spec, err
+	}
+	isOwnCode := true
+	if task.Agent != "" {
+		if spec.Agent, isOwnCode, err = g.resolve(task.Agent); err != nil {
+			return spec, err
+		}
+	}
+	spec.Use, spec.PassOn = g.usableBy(isOwnCode).Narrow(use), g.passOn.Narrow(passOn)
+	if err := x.burn(inheritedSize(spec)); err != nil {
+		return spec, err
+	}
+	if g.runtime.options.Journal != nil {
+		spec.Request = requestHash(task, spec)
+	}
+	if g.past.recognise(&spec) {
+		return spec, nil
+	}
+	if readable, _, err := authorityOf(spec); err == nil {
+		return spec, g.pin(x, readable, spec.Brief.Resources)
+	}
+	return spec, nil
+}
+
+func (g *gate) limitsToInherit() abi.Limits {
+	limits := g.limits
+	if limits.Depth--; limits.Depth <= 0 {
+		limits.Depth = abi.None
+	}
+	return limits
+}
+
+// usableBy keeps an agent from using what it may only pass on, by passing it to itself.
+func (g *gate) usableBy(isOwnCode bool) host.Grants {
+	if !isOwnCode || len(g.passOn) == 0 {
+		return g.passOn
+	}
+	usable := g.spec.Use
+	for _, list := range g.passOn[1:] {
+		usable = usable.Narrow(list)
+	}
+	return usable
+}
+
+// requestHash leaves out the limits, which a parent may derive from a budget that has been raised since.
+func requestHash(task abi.Task, spec Spec) string {
+	task.Limits, task.Brief = abi.Limits{}, spec.Brief
+	parts := []any{task}
+	if spec.Fork != nil {
+		parts = append(parts, spec.Fork.Messages, spec.Fork.Tools)
+	}
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(parts)
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// inheritedSize is what a spec holds of artifacts and of its parent's history.
+func inheritedSize(spec Spec) int64 {
+	size := artifactsSize(spec.Artifacts)
+	if spec.Fork != nil {
+		size += chatSize(spec.Fork)
+	}
+	for _, echo := range spec.Echoes {
+		size += int64(len(echo))
+	}
+	return size
+}
