@@ -45,7 +45,7 @@ func TestApproval(t *testing.T) {
 	if want := []string{"attic", "bedroom", "bedroom", "basement"}; !slices.Equal(opened, want) {
 		t.Errorf("it opened %q, want %q", opened, want)
 	}
-	if want := []string{"0 open", "0 open", "0 open", "0 open", "0 plain", "0 Agent", "0.0 open", "0.0 open"}; !slices.Equal(asked, want) {
+	if want := []string{"0 open", "0 open", "0 open", "0 open", "0 plain", "0 Agent", "0.1 open", "0.1 open"}; !slices.Equal(asked, want) {
 		t.Errorf("the operator was asked about %q, want %q", asked, want)
 	}
 	wantRefusal(t, result, 3, abi.Denied, "the operator refused")
@@ -104,9 +104,9 @@ func TestASecretNeverEntersAGuest(t *testing.T) {
 	brief := script(useTool("leaky", "{}"), useTool("leaky", `{"fail":1}`), finish(`{"evidence":[{"source":"s","quote":"hunt"}]}`))
 	brief.Resources = []abi.Resource{{Name: "diff", Content: "+key = " + value}}
 	result, _ := r.Run(t.Context(), r.puppet, brief, allow("leaky"))
-	instances, _ := record.Read(t.Context(), result.RunID)
+	records, _ := record.Records(t.Context(), result.RunID)
 	var replies string
-	for _, frame := range instances[0].Frames {
+	for frame := range record.Frames(t.Context(), records[0].Writer) {
 		replies += string(frame.Outcome.Reply)
 	}
 	if strings.Contains(replies, value) || strings.Count(replies, "[redacted]") != 4 || result.Evidence[0].Verified {

@@ -43,7 +43,7 @@ func (r *pluginRig) call(t *testing.T, entry string, brief abi.Brief, options ru
 	if err != nil {
 		t.Fatal(err)
 	}
-	if again, err := r.Replay(t.Context(), result.RunID); err != nil || !reflect.DeepEqual(again.Failure, result.Failure) {
+	if again, err := r.Replay(t.Context(), result.RunID, runtime.ReplayOptions{}); err != nil || !reflect.DeepEqual(again.Failure, result.Failure) {
 		t.Errorf("%s: the replay ended with %v, and the error %v", entry, again.Failure, err)
 	}
 	return result

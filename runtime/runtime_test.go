@@ -129,12 +129,12 @@ func TestMistakesInTheSetUpAreErrors(t *testing.T) {
 	r := &rig{Runtime: newRuntime(t, runtime.Options{Model: model, Tools: []host.Tool{says("weather", "")}}), t: t}
 	agent := r.register("good", guesttest.Module(t, "modules/finish"))
 	for mention, options := range map[string]runtime.RunOptions{
-		"there are Agent, weather":      allow("wether"),
-		"weather takes none":            allow("weather(Oslo)"),
-		"pattern is empty":              allow("Agent()"),
-		`price of the model "unlisted"`: within(abi.Limits{Cost: 1}),
-		"not a number":                  within(abi.Limits{Cost: math.NaN()}),
-		`account "nobody"`:              {Account: "nobody"},
+		"there are Agent, Fork, weather": allow("wether"),
+		"weather takes none":             allow("weather(Oslo)"),
+		"pattern is empty":               allow("Agent()"),
+		`price of the model "unlisted"`:  within(abi.Limits{Cost: 1}),
+		"not a number":                   within(abi.Limits{Cost: math.NaN()}),
+		`account "nobody"`:               {Account: "nobody"},
 	} {
 		if _, err := r.Run(t.Context(), agent, script(), options); err == nil || !strings.Contains(err.Error(), mention) {
 			t.Errorf("Run: got %v, want %q", err, mention)

@@ -42,6 +42,7 @@ func registerBounds(flags *pflag.FlagSet, options *runtime.Options) {
 		{"max-brief", "the size of a brief", size(&options.MaxBrief, defaults.MaxBrief)},
 		{"max-request", "the size of a request or a tool's reply", size(&options.MaxRequest, defaults.MaxRequest)},
 		{"max-result", "the size of a result", size(&options.MaxResult, defaults.MaxResult)},
+		{"max-artifacts", "the size of an agent's artifacts", size(&options.MaxArtifacts, defaults.MaxArtifacts)},
 		{"max-complexity", "a function's cost to compile", count(&options.MaxComplexity, defaults.MaxComplexity)},
 		{"init-fuel", "the computing of a module's initialisation", count(&options.InitFuel, defaults.InitFuel)},
 	} {

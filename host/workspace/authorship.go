@@ -22,6 +22,8 @@ var everyLine = spans{{0, math.MaxInt}}
 // originalLines returns the lines of a file that no agent wrote.
 func (w *Workspace) originalLines(n *node) spans {
 	switch changed := w.revisions[n.real.String()]; {
+	case changed == nil && !w.changedSince.IsZero() && stampOf(n.info).latest() >= w.changedSince.UnixNano():
+		return nil
 	case changed == nil:
 		return everyLine
 	case changed.left == stampOf(n.info):

@@ -17,3 +17,5 @@ func stampOf(info fs.FileInfo) stamp {
 	s.proposal, _ = info.(*proposal)
 	return s
 }
+
+func (s stamp) latest() int64 { return max(s.modified, s.changed) }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -48,6 +49,9 @@ type Options struct {
 	// Propose leaves the folder untouched. Changes are kept in memory, where the
 	// tools and commands see them, and [Workspace.Patch] returns them.
 	Propose bool
+	// ChangedSince is when the run began, for one that made changes before it was
+	// resumed. A file that has changed since may hold agents' words, and is no evidence.
+	ChangedSince time.Time
 	// MaxWritten bounds the sum of all writes, and with it the memory that
 	// proposals take. The default is 256 MiB.
 	MaxWritten abi.Size
@@ -61,11 +65,12 @@ type Options struct {
 type Workspace struct {
 	root *os.Root
 	// spellings holds the folder's absolute path, without links and as given.
-	spellings   []string
-	exclusions  []exclusion
-	secrets     secrets
-	pageSize    int
-	maxFileSize abi.Size
+	spellings    []string
+	exclusions   []exclusion
+	secrets      secrets
+	pageSize     int
+	maxFileSize  abi.Size
+	changedSince time.Time
 
 	indexes  *cache[*index]
 	listings *cache[[]entry]
@@ -121,18 +126,19 @@ func open(dir string, options Options) (*Workspace, error) {
 		return nil, cause(err)
 	}
 	w := &Workspace{
-		root:        root,
-		spellings:   []string{resolved, given},
-		exclusions:  exclusions,
-		secrets:     newSecrets(options.Secrets),
-		pageSize:    int(cmp.Or(options.PageSize, defaultPageSize)),
-		maxFileSize: cmp.Or(options.MaxFileSize, defaultMaxFileSize),
-		indexes:     newCache[*index](indexCacheBytes),
-		listings:    newCache[[]entry](listingCacheBytes),
-		access:      semaphore.NewWeighted(writing),
-		revisions:   map[string]*revision{},
-		written:     quota{limit: cmp.Or(options.MaxWritten, defaultMaxWritten)},
-		stage:       stage{turn: semaphore.NewWeighted(1), limit: cmp.Or(options.MaxViewSize, defaultMaxViewSize)},
+		root:         root,
+		spellings:    []string{resolved, given},
+		exclusions:   exclusions,
+		secrets:      newSecrets(options.Secrets),
+		pageSize:     int(cmp.Or(options.PageSize, defaultPageSize)),
+		maxFileSize:  cmp.Or(options.MaxFileSize, defaultMaxFileSize),
+		changedSince: options.ChangedSince,
+		indexes:      newCache[*index](indexCacheBytes),
+		listings:     newCache[[]entry](listingCacheBytes),
+		access:       semaphore.NewWeighted(writing),
+		revisions:    map[string]*revision{},
+		written:      quota{limit: cmp.Or(options.MaxWritten, defaultMaxWritten)},
+		stage:        stage{turn: semaphore.NewWeighted(1), limit: cmp.Or(options.MaxViewSize, defaultMaxViewSize)},
 	}
 	if options.Propose {
 		w.proposals = proposals{}
@@ -146,7 +152,7 @@ func (w *Workspace) Dir() string { return w.spellings[0] }
 // Tools returns Read, Grep, Glob, Write and Edit.
 func (w *Workspace) Tools() []host.Tool {
 	return []host.Tool{
-		newTool(w, "Read", reading, readDescription, (*request).read),
+		readTool{newTool(w, "Read", reading, readDescription, (*request).read), w},
 		newTool(w, "Grep", reading, grepDescription, (*request).grep),
 		newTool(w, "Glob", reading, globDescription, (*request).glob),
 		newTool(w, "Write", writing, writeDescription, (*request).write),

@@ -13,6 +13,7 @@ type Stopwatch struct {
 	outer *Stopwatch
 	limit time.Duration
 	timer *time.Timer
+	end   func()
 
 	mu sync.Mutex
 	// used is the time up to since, when the watch last began to run.
@@ -29,16 +30,29 @@ func Start(ctx context.Context, limit, used time.Duration, cause error) (_ conte
 	s := &Stopwatch{limit: limit, used: used, since: time.Now()}
 	s.outer, _ = ctx.Value(contextKey{}).(*Stopwatch)
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, contextKey{}, s))
-	if used >= limit {
-		cancel(cause)
+	if s.end = func() { cancel(cause) }; used >= limit {
+		s.end()
 	}
-	s.timer = time.AfterFunc(limit-used, func() { cancel(cause) })
+	s.timer = time.AfterFunc(limit-used, func() {
+		s.outer.endIfOverdue()
+		s.end()
+	})
 	return ctx, s, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.stopped = true
 		s.timer.Stop()
 		cancel(nil)
+	}
+}
+
+// endIfOverdue keeps a late timer from letting an inner context end before an outer one that is due.
+func (s *Stopwatch) endIfOverdue() {
+	if s == nil {
+		return
+	}
+	if s.outer.endIfOverdue(); s.Used() >= s.limit {
+		s.end()
 	}
 }
 
