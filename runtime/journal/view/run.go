@@ -54,7 +54,7 @@ type Agent struct {
 	// Status and Failure are those of its last record.
 	Status  abi.Status   `json:"status"`
 	Failure *abi.Failure `json:"failure,omitempty"`
-	// Own is what all its records spent, and Subtree adds its descendants.
+	// Own is what all its records spent, and Subtree adds its descendants to the sums.
 	Own     abi.Usage `json:"own"`
 	Subtree abi.Usage `json:"subtree"`
 	Seconds float64   `json:"seconds"`
@@ -85,7 +85,7 @@ func Open(ctx context.Context, from journal.Reader, id string) (*Run, error) {
 	}
 	run.Agents = slices.SortedFunc(maps.Values(run.byPath), func(a, b *Agent) int { return comparePaths(a.Path, b.Path) })
 	for _, agent := range slices.Backward(run.Agents) {
-		agent.Subtree = agent.Subtree.Plus(agent.Own)
+		agent.Subtree = agent.Own.Plus(agent.Subtree)
 		if agent.Path != root.Path {
 			agent.Parent = run.parentOf(agent.Path)
 			parent := run.byPath[agent.Parent]
