@@ -72,8 +72,8 @@ func (b *Bundle) eachFrame(ctx context.Context, record journal.Writer, visit fun
 		return journal.ErrNotFound
 	}
 	return unpack(part, func(r *bufio.Reader) error {
-		for ctx.Err() == nil {
-			frame, weight, err := b.readFrame(r)
+		for requests := new(history); ctx.Err() == nil; {
+			frame, weight, err := b.readFrame(r, requests)
 			if errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {
@@ -87,7 +87,7 @@ func (b *Bundle) eachFrame(ctx context.Context, record journal.Writer, visit fun
 	})
 }
 
-func (b *Bundle) readFrame(r *bufio.Reader) (frame journal.Frame, weight int64, err error) {
+func (b *Bundle) readFrame(r *bufio.Reader, requests *history) (frame journal.Frame, weight int64, err error) {
 	var fields [4][]byte
 	for i := range fields {
 		if fields[i], err = readField(r, b.maxEntry); i > 0 && errors.Is(err, io.EOF) {
@@ -96,7 +96,11 @@ func (b *Bundle) readFrame(r *bufio.Reader) (frame journal.Frame, weight int64, 
 			return frame, 0, err
 		}
 	}
-	head, request, reply, echo := fields[0], fields[1], fields[2], fields[3]
+	head, steps, reply, echo := fields[0], fields[1], fields[2], fields[3]
+	request, err := requests.decode(steps, b.maxEntry)
+	if err != nil {
+		return frame, 0, err
+	}
 	if weight = weigh(head); weight > b.maxEntry {
 		return frame, 0, fmt.Errorf("%w: a frame has too many sources or denials", ErrTooLarge)
 	}
@@ -106,5 +110,5 @@ func (b *Bundle) readFrame(r *bufio.Reader) (frame journal.Frame, weight int64, 
 	if frame.Intent.Request = request; frame.Outcome != nil {
 		frame.Outcome.Reply, frame.Outcome.Echo = reply, echo
 	}
-	return frame, weight + int64(len(request)+len(reply)+len(echo)), nil
+	return frame, weight + int64(max(len(request), len(steps))+len(reply)+len(echo)), nil
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -147,7 +148,7 @@ func TestARunThatGoesOnIsExportedAsFarAsItHadCome(t *testing.T) {
 
 func TestSizeGrowsWithNewTextOnly(t *testing.T) {
 	const turnBytes = 2000
-	for _, turns := range []int{30, 300} {
+	for _, turns := range []int{20, 200} {
 		random := rand.New(rand.NewPCG(1, 2))
 		var history strings.Builder
 		var frames []journal.Frame
@@ -162,8 +163,33 @@ func TestSizeGrowsWithNewTextOnly(t *testing.T) {
 		j := journal.NewMemory(1 << 30)
 		record(t, j, startOf("0"), frames...)
 		// Hex digits take half a byte each.
-		if size, text := len(export(t, j)), turns*turnBytes/2; size > text*5/4 {
-			t.Errorf("%d turns with %d bytes of new text take %d", turns, text, size)
+		file := export(t, j)
+		if text := turns * turnBytes / 2; len(file) > text*5/4 {
+			t.Errorf("%d turns with %d bytes of new text take %d", turns, text, len(file))
+		}
+		if !reflect.DeepEqual(contentOf(t, must(Read(t.Context(), bytes.NewReader(file), 0))), contentOf(t, j)) {
+			t.Errorf("%d turns come back changed", turns)
+		}
+	}
+}
+
+func TestRequestsSurviveAnyEdit(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	var writer, reader history
+	var request []byte
+	for step := range 500 {
+		added := make([]byte, random.IntN(2000))
+		for i := range added {
+			added[i] = byte(random.IntN(1 + step%256))
+		}
+		at := random.IntN(len(request) + 1)
+		request = slices.Concat(request[:at], added, request[min(at+random.IntN(1500), len(request)):])
+		steps := writer.encode(request)
+		if got := must(reader.decode(steps, 1<<20)); !bytes.Equal(got, request) {
+			t.Fatalf("request %d comes back changed", step)
+		}
+		if len(steps) > len(added)+len(request)/4+8000 {
+			t.Fatalf("request %d of %d bytes, %d of them new, takes %d", step, len(request), len(added), len(steps))
 		}
 	}
 }

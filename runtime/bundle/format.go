@@ -19,9 +19,8 @@ import (
 const (
 	magic   = "airlock-run "
 	version = 1
-	// window is how far back the compressor looks. It spans several requests of
-	// the largest default size, so the history that each repeats is stored once.
-	window = 16 << 20
+	// window is how far back the compressor looks, as from a prompt to the reply that it quotes.
+	window = 8 << 20
 )
 
 // The errors of [Read].

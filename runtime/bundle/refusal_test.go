@@ -78,32 +78,34 @@ func TestForgedFilesAreRefused(t *testing.T) {
 		want error
 		says string
 	}{
-		"text":             {[]byte(strings.Repeat("no line end ", 1000)), ErrNotBundle, ""},
-		"newer":            {[]byte("airlock-run 2\nanything"), ErrNewer, "format is 2"},
-		"saved as text":    {bytes.ReplaceAll(good, []byte("\n"), []byte("\r\n")), ErrDamaged, "line ends"},
-		"more follows":     {append(slices.Clone(good), 0), ErrDamaged, "more follows"},
-		"no parts":         {forge(), ErrDamaged, "no run"},
-		"no records":       {forge(nil), ErrDamaged, "no run"},
-		"a part too many":  {forge(withFrames(0), nil, nil), ErrDamaged, "3 parts"},
-		"not JSON":         {forge(fields("{"), nil), ErrDamaged, "record 0"},
-		"no root":          {forge(fields(at("run", "0.1")), nil), ErrDamaged, "not the root"},
-		"escape in an id":  {forge(fields(at("\x1b[2J", "0")), nil), ErrDamaged, "malformed"},
-		"endless path":     {forge(fields(root, at("run", "0"+strings.Repeat(".1", 600))), nil, nil), ErrDamaged, "malformed"},
-		"two runs":         {forge(fields(root, at("other", "0.1")), nil, nil), ErrDamaged, "another run"},
-		"a record twice":   {forge(fields(root, root), nil, nil), ErrDamaged, "repeats"},
-		"another module":   {forge(named, fields("other"), nil), ErrDamaged, "another digest"},
-		"no module":        {forge(named, nil, nil), ErrDamaged, "missing"},
-		"a huge count":     {forge(withFrames(1<<30), frame), ErrDamaged, "record says"},
-		"half a frame":     {forge(withFrames(1), frame[:len(frame)-1]), ErrDamaged, "not whole"},
-		"an open frame":    {forge(withFrames(2), slices.Concat(open, frame)), ErrDamaged, "no outcome"},
-		"a huge part":      {[]byte("airlock-run 1\n\xff\xff\xff\xff"), ErrCut, ""},
-		"a huge entry":     {forge(binary.AppendUvarint(nil, 1<<63)), ErrTooLarge, "one entry"},
-		"a large file":     {append([]byte("airlock-run 1\n\xff\xff\xff\xff"), make([]byte, limit)...), ErrTooLarge, "memory"},
-		"many parts":       {[]byte("airlock-run 1\n" + strings.Repeat("\x00\x00\x00\x01x", 5000)), ErrTooLarge, "memory"},
-		"many frames":      {forge(withFrames(5000), bytes.Repeat(frame, 5000)), ErrTooLarge, "memory"},
-		"many values":      {forge(fields(`{"ending":{"result":{"evidence":[`+strings.Repeat("{},", 20_000)+`{}]}}}`), nil), ErrTooLarge, "memory"},
-		"many sources":     {forge(withFrames(1), fields(`{"outcome":{"sources":[`+strings.Repeat("{},", 20_000)+`{}]}}`, "", "", "")), ErrTooLarge, "sources"},
-		"frames of zeroes": {forge(withFrames(50), bytes.Repeat(fields(`{"outcome":{}}`, strings.Repeat("0", limit/5), "", ""), 50)), ErrTooLarge, "unpacked"},
+		"text":              {[]byte(strings.Repeat("no line end ", 1000)), ErrNotBundle, ""},
+		"newer":             {[]byte("airlock-run 2\nanything"), ErrNewer, "format is 2"},
+		"saved as text":     {bytes.ReplaceAll(good, []byte("\n"), []byte("\r\n")), ErrDamaged, "line ends"},
+		"more follows":      {append(slices.Clone(good), 0), ErrDamaged, "more follows"},
+		"no parts":          {forge(), ErrDamaged, "no run"},
+		"no records":        {forge(nil), ErrDamaged, "no run"},
+		"a part too many":   {forge(withFrames(0), nil, nil), ErrDamaged, "3 parts"},
+		"not JSON":          {forge(fields("{"), nil), ErrDamaged, "record 0"},
+		"no root":           {forge(fields(at("run", "0.1")), nil), ErrDamaged, "not the root"},
+		"escape in an id":   {forge(fields(at("\x1b[2J", "0")), nil), ErrDamaged, "malformed"},
+		"endless path":      {forge(fields(root, at("run", "0"+strings.Repeat(".1", 600))), nil, nil), ErrDamaged, "malformed"},
+		"two runs":          {forge(fields(root, at("other", "0.1")), nil, nil), ErrDamaged, "another run"},
+		"a record twice":    {forge(fields(root, root), nil, nil), ErrDamaged, "repeats"},
+		"another module":    {forge(named, fields("other"), nil), ErrDamaged, "another digest"},
+		"no module":         {forge(named, nil, nil), ErrDamaged, "missing"},
+		"a huge count":      {forge(withFrames(1<<30), frame), ErrDamaged, "record says"},
+		"half a frame":      {forge(withFrames(1), frame[:len(frame)-1]), ErrDamaged, "not whole"},
+		"an open frame":     {forge(withFrames(2), slices.Concat(open, frame)), ErrDamaged, "no outcome"},
+		"a copy of nothing": {forge(withFrames(1), fields(`{}`, "\x00\x01\x01", "", "")), ErrDamaged, "not there"},
+		"many copies":       {forge(withFrames(2), fields(`{"outcome":{}}`, "\x7f\x00\x00"+strings.Repeat("x", 127), "", "", `{}`, strings.Repeat("\x00\x7f\x7f", 5000), "", "")), ErrTooLarge, "a request has"},
+		"a huge part":       {[]byte("airlock-run 1\n\xff\xff\xff\xff"), ErrCut, ""},
+		"a huge entry":      {forge(binary.AppendUvarint(nil, 1<<63)), ErrTooLarge, "one entry"},
+		"a large file":      {append([]byte("airlock-run 1\n\xff\xff\xff\xff"), make([]byte, limit)...), ErrTooLarge, "memory"},
+		"many parts":        {[]byte("airlock-run 1\n" + strings.Repeat("\x00\x00\x00\x01x", 5000)), ErrTooLarge, "memory"},
+		"many frames":       {forge(withFrames(5000), bytes.Repeat(frame, 5000)), ErrTooLarge, "memory"},
+		"many values":       {forge(fields(`{"ending":{"result":{"evidence":[`+strings.Repeat("{},", 20_000)+`{}]}}}`), nil), ErrTooLarge, "memory"},
+		"many sources":      {forge(withFrames(1), fields(`{"outcome":{"sources":[`+strings.Repeat("{},", 20_000)+`{}]}}`, "", "", "")), ErrTooLarge, "sources"},
+		"frames of zeroes":  {forge(withFrames(50), bytes.Repeat(fields(`{"outcome":{}}`, "", strings.Repeat("0", limit/5), ""), 50)), ErrTooLarge, "unpacked"},
 	} {
 		if _, err := Read(t.Context(), bytes.NewReader(test.file), limit); !errors.Is(err, test.want) || !strings.Contains(err.Error(), test.says) {
 			t.Errorf("%s: got %v, want %q with %q", name, err, test.want, test.says)
@@ -120,7 +122,7 @@ func TestReadingEndsWithItsContext(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(withFrames(1), fields(`{"outcome":{"fuel":1}}`, "request", "reply", "{}"))
+	f.Add(withFrames(1), fields(`{"outcome":{"fuel":1}}`, "\x07\x00\x00request", "reply", "{}"))
 	f.Fuzz(func(t *testing.T, records, frames []byte) {
 		read, err := Read(t.Context(), bytes.NewReader(forge(records, frames)), 1<<20)
 		if err != nil {

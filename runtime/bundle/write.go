@@ -77,12 +77,12 @@ func withoutNote(spec json.RawMessage) (json.RawMessage, error) {
 }
 
 func writeFrames(ctx context.Context, w io.Writer, from journal.Reader, record journal.Record) error {
-	left := record.Frames
+	left, requests := record.Frames, &history{}
 	for frame, err := range from.Frames(ctx, record.Writer) {
 		if err != nil || left == 0 {
 			return err
 		}
-		if err := writeFrame(w, frame); err != nil {
+		if err := writeFrame(w, frame, requests); err != nil {
 			return err
 		}
 		if left--; ctx.Err() != nil {
@@ -96,9 +96,9 @@ func writeFrames(ctx context.Context, w io.Writer, from journal.Reader, record j
 }
 
 // writeFrame keeps the bytes out of the JSON, where base64 would hide their repeats.
-func writeFrame(w io.Writer, frame journal.Frame) error {
+func writeFrame(w io.Writer, frame journal.Frame, requests *history) error {
 	var request, reply, echo []byte
-	request, frame.Intent.Request = frame.Intent.Request, nil
+	request, frame.Intent.Request = requests.encode(frame.Intent.Request), nil
 	if frame.Outcome != nil {
 		rest := *frame.Outcome
 		reply, echo, frame.Outcome = rest.Reply, rest.Echo, &rest
