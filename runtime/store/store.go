@@ -27,7 +27,7 @@ type Options struct {
 	JournalQuota abi.Size
 	// ArtifactQuota counts the content of artifacts. The default is 1 GiB.
 	ArtifactQuota abi.Size
-	// MemoryQuota counts entries of shared memory. The default is 256 MiB.
+	// MemoryQuota counts shared memory, with its old versions, proposals and log. The default is 256 MiB.
 	MemoryQuota abi.Size
 }
 
