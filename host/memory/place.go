@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,9 +36,23 @@ type kind struct {
 	scope Scope
 }
 
-// kinds has no global scope outside the long layer, where one task could write
-// into another without review.
-var kinds = []kind{{Short, Private}, {Short, Task}, {Working, Private}, {Working, Task}, {Long, Private}, {Long, Task}, {Long, Global}}
+// kinds is in the order that a write prefers. Outside the long layer, the global
+// scope would let one task write into another without review.
+var kinds = []kind{{Working, Task}, {Short, Task}, {Working, Private}, {Short, Private}, {Long, Global}, {Long, Task}, {Long, Private}}
+
+func (k kind) check() error {
+	switch {
+	case slices.Contains(kinds, k):
+		return nil
+	case !slices.Contains([]Layer{"", Short, Working, Long}, k.layer):
+		return abi.Errorf(abi.BadRequest, "the layer %.40q is not short, working or long", k.layer)
+	case !slices.Contains([]Scope{"", Private, Task, Global}, k.scope):
+		return abi.Errorf(abi.BadRequest, "the scope %.40q is not private, task or global", k.scope)
+	case k.layer == "" || k.scope == "":
+		return abi.Errorf(abi.BadRequest, "a place needs a layer and a scope")
+	}
+	return abi.Errorf(abi.BadRequest, "there is no %s memory: only the long layer, which is reviewed, has the global scope", k)
+}
 
 func (k kind) String() string { return string(k.layer) + "/" + string(k.scope) }
 
@@ -71,13 +86,11 @@ func (p Place) kind() kind { return kind{p.Layer, p.Scope} }
 
 // narrowed drops what does not bound the place, and refuses one that lacks a bound.
 func (p Place) narrowed() (Place, error) {
-	if err := checkNames(p.Layer, p.Scope); err != nil {
+	if err := p.kind().check(); err != nil {
 		return p, err
 	}
 	needsTask := p.Layer == Working || p.kind() == kind{Long, Task}
 	switch {
-	case !slices.Contains(kinds, p.kind()):
-		return p, abi.Errorf(abi.BadRequest, "there is no %s memory: only the long layer, which is reviewed, has the global scope", p.kind())
 	case needsTask && p.Task == "":
 		return p, abi.Errorf(abi.BadRequest, "%s memory belongs to a task, and there is none (setting: task)", p.kind())
 	case p.Layer == Short && p.Run == "":
@@ -97,49 +110,29 @@ func (p Place) narrowed() (Place, error) {
 	return p, nil
 }
 
-func checkNames(layer Layer, scope Scope) error {
-	switch {
-	case !slices.Contains([]Layer{"", Short, Working, Long}, layer):
-		return abi.Errorf(abi.BadRequest, "the layer %.40q is not short, working or long", layer)
-	case !slices.Contains([]Scope{"", Private, Task, Global}, scope):
-		return abi.Errorf(abi.BadRequest, "the scope %.40q is not private, task or global", scope)
-	}
-	return nil
-}
-
-// placeFor is the only way from a guest's words to a place: the guest picks the
-// kind, and the host supplies all the rest.
-func placeFor(call host.Call, tool string, k kind) (Place, error) {
-	place, err := Place{call.Tenant, k.layer, k.scope, call.Task, call.Run, call.AgentID}.narrowed()
-	if err == nil && !call.Scope.Allows(k.coveredBy) {
-		return place, &abi.Error{Code: abi.Denied, Message: fmt.Sprintf("no grant of %s covers %s memory", tool, k), Grant: fmt.Sprintf("%s(%s)", tool, k)}
-	}
-	return place, err
-}
-
-// readable returns the places that a call may read, within a layer and a scope
-// if they are given. If there are none, it says why.
-func readable(call host.Call, layer Layer, scope Scope) (places []Place, err error) {
-	if err := checkNames(layer, scope); err != nil {
-		return nil, err
-	}
-	candidates := slices.DeleteFunc(slices.Clone(kinds), func(k kind) bool {
-		return layer != "" && k.layer != layer || scope != "" && k.scope != scope
-	})
-	if len(candidates) == 0 {
-		candidates = []kind{{layer, scope}}
-	}
-	for _, k := range candidates {
-		switch place, refusal := placeFor(call, ReadTool, k); {
-		case refusal == nil:
+// reach is the only way from a guest's words to places: the guest may narrow the
+// layer and the scope, and the host supplies all the rest. If no place is left, it
+// gives the refusal that is nearest to what the operator meant.
+func reach(call host.Call, tool string, layer Layer, scope Scope) (places []Place, err error) {
+	var unbound, denied, other error
+	for _, k := range kinds {
+		if cmp.Or(layer, k.layer) != k.layer || cmp.Or(scope, k.scope) != k.scope {
+			continue
+		}
+		place, missing := Place{call.Tenant, k.layer, k.scope, call.Task, call.Run, call.AgentID}.narrowed()
+		switch granted := call.Scope.Allows(k.coveredBy); {
+		case granted && missing == nil:
 			places = append(places, place)
-		case err == nil || call.Scope.Allows(k.coveredBy):
-			// A granted place that lacks a task explains more than one that is not granted.
-			err = refusal
+		case granted:
+			unbound = cmp.Or(unbound, missing)
+		case missing != nil:
+			other = cmp.Or(other, missing)
+		case denied == nil:
+			denied = &abi.Error{Code: abi.Denied, Message: fmt.Sprintf("no grant of %s covers %s memory", tool, k), Grant: fmt.Sprintf("%s(%s)", tool, k)}
 		}
 	}
 	if len(places) > 0 {
 		return places, nil
 	}
-	return nil, err
+	return nil, cmp.Or(unbound, denied, other, kind{layer, scope}.check())
 }

@@ -40,7 +40,7 @@ func (t readTool) Call(ctx context.Context, call host.Call) (output host.Output,
 	if err := decodeArgs(call, ReadTool, &args); err != nil {
 		return output, err
 	}
-	places, err := readable(call, args.Layer, args.Scope)
+	places, err := reach(call, ReadTool, args.Layer, args.Scope)
 	if err != nil {
 		return output, err
 	}

@@ -34,7 +34,7 @@ var _ host.Recaller = readTool{}
 func (t readTool) Recall(ctx context.Context, call host.Call, brief abi.Brief, window int64, count func(string) int64) ([]abi.Recollection, error) {
 	room, query := min(t.options.RecallTokens, window/windowDivisor), queryOf(brief)
 	// A grant of working memory in a run with no task recalls nothing, and is no fault.
-	places, _ := readable(call, "", "")
+	places, _ := reach(call, ReadTool, "", "")
 	if room <= 0 || query == "" || len(places) == 0 {
 		return nil, nil
 	}

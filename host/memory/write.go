@@ -93,9 +93,11 @@ func (r receipt) String() string {
 
 func (a writeArgs) change(call host.Call, now time.Time) (c Change, err error) {
 	c = Change{Action: cmp.Or(a.Action, Write), Key: a.Key, Base: a.Version, Content: Content{Text: a.Text, Tags: a.Tags, Priority: a.Priority}}
-	if c.Place, err = placeFor(call, WriteTool, a.kind(call)); err != nil {
+	places, err := reach(call, WriteTool, a.Layer, a.Scope)
+	if err != nil {
 		return c, err
 	}
+	c.Place = places[0]
 	if a.ExpiresIn != "" {
 		age, err := ParseAge(a.ExpiresIn)
 		if err != nil {
@@ -104,29 +106,6 @@ func (a writeArgs) change(call host.Call, now time.Time) (c Change, err error) {
 		c.Expires = now.Add(age)
 	}
 	return c.checked(now)
-}
-
-// preferred is the order in which a write's missing layer and scope are filled in.
-var preferred = []kind{{Working, Task}, {Short, Task}, {Working, Private}, {Short, Private}, {Long, Global}, {Long, Task}, {Long, Private}}
-
-// kind picks the first that fits and that the call can write, or else one to refuse.
-func (a writeArgs) kind(call host.Call) kind {
-	refused, rank := kind{cmp.Or(a.Layer, Short), cmp.Or(a.Scope, Task)}, 0
-	for _, k := range preferred {
-		if cmp.Or(a.Layer, k.layer) != k.layer || cmp.Or(a.Scope, k.scope) != k.scope {
-			continue
-		}
-		_, missing := Place{"", k.layer, k.scope, call.Task, call.Run, call.AgentID}.narrowed()
-		switch granted := call.Scope.Allows(k.coveredBy); {
-		case granted && missing == nil:
-			return k
-		case granted && rank < 2:
-			refused, rank = k, 2
-		case missing == nil && rank < 1:
-			refused, rank = k, 1
-		}
-	}
-	return refused
 }
 
 // maxAgeDays keeps a duration from overflowing.

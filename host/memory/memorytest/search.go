@@ -92,7 +92,7 @@ var searchChecks = map[string]func(*subject){
 		}
 		// The old vectors would make this a match for the boats.
 		a.Embed = embedAs("another", "train rail", "ferry boat ship")
-		a.finds("word neither", `{"query":"rail"}`)
+		a.finds("neither word", `{"query":"rail"}`)
 	},
 	"a search falls back to words, and says so": func(s *subject) {
 		warnings := 0
