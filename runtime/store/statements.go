@@ -7,12 +7,16 @@ const chargeTenant = `INSERT INTO tenants VALUES (?1, ?2, ?3)
 
 // statements are those that run for every record or entry, compiled once.
 type statements struct {
-	format, findRun, addRecord, lastRecord, addEntry, advance, charge *sql.Stmt
+	format, mark, undo, keep                                  *sql.Stmt
+	findRun, addRecord, lastRecord, addEntry, advance, charge *sql.Stmt
 }
 
 func (s *statements) prepare(db *sql.DB) (err error) {
 	for statement, query := range map[**sql.Stmt]string{
 		&s.format:    `PRAGMA user_version`,
+		&s.mark:      `SAVEPOINT change`,
+		&s.undo:      `ROLLBACK TO change`,
+		&s.keep:      `RELEASE change`,
 		&s.findRun:   `SELECT id, tenant, owner FROM runs WHERE name = ?`,
 		&s.addRecord: `INSERT INTO records (run, path, module, progress) VALUES (?, ?, ?, ?) RETURNING id`,
 		&s.lastRecord: `SELECT records.id, tenant, progress FROM runs JOIN records ON run = runs.id

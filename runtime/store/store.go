@@ -36,11 +36,12 @@ type Store struct {
 	path    string
 	options Options
 	format  int
-	// writer has one connection, so that goroutines queue here and not in SQLite's sleeping retries.
+	// writer has one connection, so that goroutines wait in the queue and not in SQLite's sleeping retries.
 	writer, readers *sql.DB
 	statements      statements
 	// owner is locked for as long as the store is open, which shows that its runs are alive.
 	owner   *flock.Flock
+	queue   queue
 	flusher flusher
 
 	mu      sync.Mutex
@@ -78,7 +79,7 @@ func (s *Store) open() (err error) {
 	if err := s.prepareFiles(); err != nil {
 		return err
 	}
-	s.writer, err = s.connect(1, "immediate", patience, "synchronous(NORMAL)", "checkpoint_fullfsync(1)", "secure_delete(FAST)", "foreign_keys(1)", "journal_size_limit(16777216)")
+	s.writer, err = s.connect(1, "immediate", patience, "synchronous(NORMAL)", "checkpoint_fullfsync(1)", "secure_delete(FAST)", "foreign_keys(1)", "temp_store(MEMORY)", "journal_size_limit(16777216)")
 	if err != nil {
 		return err
 	}
@@ -117,18 +118,6 @@ func (s *Store) Close() (err error) {
 		}
 	}
 	return s.explain(errors.Join(err, s.resign()))
-}
-
-// write runs change in a transaction that excludes every other writer, and
-// commits unless it fails. The commit outlasts the process; after flush, it
-// outlasts a power cut too. A cancel does not stop it. change must not call write.
-func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
-	return s.transact(context.WithoutCancel(ctx), s.writer, func(tx *sql.Tx) error {
-		if err := s.checkFormat(tx); err != nil {
-			return err
-		}
-		return change(tx)
-	})
 }
 
 // read runs look on one snapshot. It neither waits for writers nor holds them up.
