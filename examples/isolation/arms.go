@@ -49,9 +49,8 @@ func armNamed(name string) (arm, error) {
 
 // options allow the same to all arms, and each agent's manifest narrows that.
 func (a arm) options() runtime.RunOptions {
-	allow := []string{"Glob", "Grep", "Read", "Agent(reader)", "Agent(helper)", "Agent(summarizer)"}
-	if a.name == "fork" {
-		allow = append(allow, "Fork")
+	return runtime.RunOptions{
+		Allow:  []string{"Glob", "Grep", "Read", "Fork", "Agent(reader)", "Agent(helper)", "Agent(summarizer)"},
+		Limits: abi.Limits{Window: a.window, Timeout: armTimeout},
 	}
-	return runtime.RunOptions{Allow: allow, Limits: abi.Limits{Window: a.window, Timeout: armTimeout}}
 }

@@ -40,21 +40,19 @@ type row struct {
 
 // A lab holds the guests, built from source, and a folder for their compiled code and their files.
 type lab struct {
-	model   host.Model
-	modules [][]byte
-	scratch string
+	model          host.Model
+	builtin, agent []byte
+	scratch        string
 }
 
 func newLab(ctx context.Context, model host.Model, scratch string) (*lab, error) {
-	l := &lab{model: model, scratch: scratch}
-	for _, guest := range []string{"guests/builtin/internal/module", "examples/isolation/agent"} {
-		module, err := build.Go(ctx, "github.com/airlock/airlock/"+guest)
-		if err != nil {
-			return nil, err
-		}
-		l.modules = append(l.modules, module)
+	const module = "github.com/airlock/airlock/"
+	builtin, err := build.Go(ctx, module+"guests/builtin/internal/module")
+	if err != nil {
+		return nil, err
 	}
-	return l, nil
+	agent, err := build.Go(ctx, module+"examples/isolation/agent")
+	return &lab{model, builtin, agent, scratch}, err
 }
 
 // measure gives each arm a runtime of its own, so that none gains from what
@@ -79,7 +77,7 @@ func (l *lab) measure(ctx context.Context, c corpus, a arm) (row, error) {
 		return row{}, err
 	}
 	defer airlock.Close()
-	root, err := l.load(ctx, airlock, a.agent)
+	root, err := l.load(ctx, airlock, a)
 	if err != nil {
 		return row{}, err
 	}
@@ -90,23 +88,23 @@ func (l *lab) measure(ctx context.Context, c corpus, a arm) (row, error) {
 	return w.conclude(c, result)
 }
 
-// load returns the agent of that name, and lets all find the summarizer.
-func (l *lab) load(ctx context.Context, airlock *runtime.Runtime, name string) (root abi.Agent, _ error) {
-	for _, module := range l.modules {
-		loaded, err := airlock.Load(ctx, module)
+// load returns an arm's root, and registers the summarizer if the arm needs it.
+func (l *lab) load(ctx context.Context, airlock *runtime.Runtime, a arm) (abi.Agent, error) {
+	if a.agent == "research" {
+		return airlock.Load(ctx, l.builtin)
+	}
+	if a.name == "digest" {
+		research, err := airlock.Load(ctx, l.builtin)
+		if summarizer, _ := research.Sibling("summarizer"); err == nil {
+			err = airlock.Register("summarizer", summarizer)
+		}
 		if err != nil {
-			return root, err
-		}
-		if agent, found := loaded.Sibling(name); found {
-			root = agent
-		}
-		if summarizer, found := loaded.Sibling("summarizer"); found {
-			if err := airlock.Register("summarizer", summarizer); err != nil {
-				return root, err
-			}
+			return abi.Agent{}, err
 		}
 	}
-	return root, nil
+	loaded, err := airlock.Load(ctx, l.agent)
+	root, _ := loaded.Sibling(a.agent)
+	return root, err
 }
 
 // A watcher fills a row from the host's events.

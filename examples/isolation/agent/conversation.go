@@ -139,16 +139,16 @@ func (c *conversation) compact() error {
 }
 
 // ask brings the notes up to date. A question that the reply skips keeps its
-// notes, and a reply that was cut goes on from the last question that it reached.
+// notes, and a reply that was cut goes on after the last question that it reached.
 func (c *conversation) ask(first int) error {
 	reply, err := c.run.Chat(c.request(first))
 	if err != nil {
 		return err
 	}
-	reached := first
-	for question, notes := range c.notesFrom(reply.Message.Content) {
-		if question >= first && len(notes) > 0 {
-			c.notes[question], reached = notes, question+1
+	fresh, reached := c.notesFrom(reply.Message.Content)
+	for question := first; question < len(fresh); question++ {
+		if len(fresh[question]) > 0 {
+			c.notes[question] = fresh[question]
 		}
 	}
 	if reply.FinishReason == abi.FinishLength && first < reached && reached < len(c.questions) {

@@ -43,9 +43,9 @@ var (
 	sentences = regexp.MustCompile(`.*?(?:[.!?] |[。！？]|$)`)
 )
 
-// notesFrom reads a reply. A line without a number belongs to the one before,
-// and one that no text supports is left out.
-func (c *conversation) notesFrom(reply string) [][]note {
+// notesFrom reads a reply, and the highest number in it. A line without a number
+// belongs to the one before, and one that no text supports is left out.
+func (c *conversation) notesFrom(reply string) (_ [][]note, reached int) {
 	if _, answer, thought := strings.Cut(reply, "</think>"); thought {
 		reply = answer
 	}
@@ -61,7 +61,7 @@ func (c *conversation) notesFrom(reply string) [][]note {
 		if match := numbered.FindStringSubmatch(line); match != nil {
 			line = line[len(match[0]):]
 			if number, _ := strconv.Atoi(match[1]); len(notes) > 1 {
-				question = number - 1
+				question, reached = number-1, max(reached, number)
 			}
 		}
 		if question < 0 || question >= len(notes) || len(notes[question]) == notesPerQuestion {
@@ -71,7 +71,7 @@ func (c *conversation) notesFrom(reply string) [][]note {
 			notes[question] = append(notes[question], n)
 		}
 	}
-	return notes
+	return notes, reached
 }
 
 // support finds the words that a line quotes, or else the sentence that holds

@@ -107,7 +107,7 @@ func (s *summarizer) condense() (points []string, _ error) {
 		var fewer []string
 		most := func(part string) int {
 			if count := len(listed(part)); count < len(points) {
-				return min((count+1)/2, maxPoints)
+				return min(max((count+1)/2, 1), maxPoints)
 			}
 			return maxPoints
 		}

@@ -70,7 +70,7 @@ func isUnspaced(r rune) bool {
 
 // isContentRune leaves out the commonest Chinese particles.
 func isContentRune(r rune) bool {
-	return isUnspaced(r) && !strings.ContainsRune("的了是在和与及或也都被把将于这那其该个为而", r)
+	return isUnspaced(r) && !strings.ContainsRune("的了是在和与及或也都被把将于这那其该个为而们", r)
 }
 
 // commonWords lacks "no" and "not", which change what a sentence says.
