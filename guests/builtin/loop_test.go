@@ -158,7 +158,7 @@ func testReport(t *testing.T, s *stage) {
 		t.Errorf("the denials are %+v", result.Denials)
 	}
 	messages := s.requests[1].Messages
-	for i, want := range []string{"Your tools are page, finish.", "It is short.", "", "Page 7 begins.", "denied", "not a JSON object", "call it alone"} {
+	for i, want := range []string{"Your tools are page, SaveArtifact, Ask, finish.", "It is short.", "", "Page 7 begins.", "denied", "not a JSON object", "call it alone"} {
 		if !strings.Contains(messages[i].Content, want) {
 			t.Errorf("message %d lacks %q: %s", i, want, messages[i].Content)
 		}

@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/airlock/airlock/abi"
@@ -104,6 +105,9 @@ func (d *Definition) settleName(fileName string) {
 func (d Definition) Agent(builtin abi.Agent) abi.Agent {
 	config, _ := json.Marshal(loopconfig.Config{
 		Instructions: d.Instructions, Model: d.Model, MaxTurns: d.MaxTurns, OutputSchema: d.Manifest.OutputSchema,
+		NeverAsks: slices.ContainsFunc(d.Manifest.DisallowedTools, func(tool string) bool {
+			return tool == everything || strings.EqualFold(tool, loopconfig.AskTool) || strings.EqualFold(tool, "AskUserQuestion")
+		}),
 	})
 	return abi.Agent{Module: builtin.Module, Entry: loopconfig.Entry, Config: config, Manifest: d.Manifest}
 }

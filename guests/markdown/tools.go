@@ -14,6 +14,7 @@ const everything = "*"
 var properNames = map[string]string{
 	"read": "Read", "grep": "Grep", "glob": "Glob", "write": "Write", "edit": "Edit", "multiedit": "Edit",
 	"bash": "Bash", "webfetch": "WebFetch", "agent": host.AgentGrant, "task": host.AgentGrant, "all": everything,
+	"fork": host.ForkGrant, "memoryread": "MemoryRead", "memorywrite": "MemoryWrite",
 }
 
 func (d *Definition) allow(f field) error {

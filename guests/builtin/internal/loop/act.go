@@ -14,10 +14,20 @@ import (
 const (
 	maxOutputBytes = 48 << 10
 	tokensPerCall  = 600
+	// loggedBytes is how much of a step's output the work log keeps.
+	loggedBytes = 500
 )
 
+// An output is what a tool call gave.
+type output struct {
+	text string
+	err  error
+	// fitted says that the text has already been cut to the room that there is.
+	fitted bool
+}
+
 // act carries out a message's tool calls, in order. Its children run last, together.
-func (l *loop) act(message abi.Message) (*abi.Result, error) {
+func (l *loop) act(message abi.Message) (result *abi.Result, err error) {
 	for _, a := range l.toolbox.attachments {
 		a.start = len(a.Content)
 	}
@@ -27,70 +37,82 @@ func (l *loop) act(message abi.Message) (*abi.Result, error) {
 	message.ToolCalls = calls
 	// A token is about three bytes, so a turn's output takes about a quarter of the window.
 	room := max(min(int(l.window)*3/4/len(calls), maxOutputBytes), 200)
-	outputs := make([]string, len(calls))
-	tasks := map[int]abi.Task{}
+	outputs := make([]output, len(calls))
+	var round round
 	var refusal string
 	for i, call := range calls {
-		var err error
-		switch {
+		out := &outputs[i]
+		_, delegates := l.toolbox.delegates[call.Name]
+		switch own := l.toolbox.own[call.Name]; {
 		case call.Name == l.toolbox.finish && len(calls) > 1:
-			err = errors.New("call it alone, once you have seen what your other calls return")
+			out.err = errors.New("call it alone, once you have seen what your other calls return")
 		case call.Name == l.toolbox.finish:
-			var result *abi.Result
-			if result, refusal, err = l.report(call.Arguments); result != nil || err != nil {
-				return result, err
+			if result, refusal, err = l.report(call.Arguments); err != nil {
+				return nil, err
 			}
-			err = errors.New(refusal)
-		case call.Name == agentTool:
-			var task abi.Task
-			if task, err = taskOf(call); err == nil {
-				tasks[i] = task
+			if out.text = "Reported."; result == nil {
+				out.err = errors.New(refusal)
 			}
-		case call.Name == attachmentTool && len(l.toolbox.attachments) > 0:
-			outputs[i], err = l.readAttachment(call, room)
+		// A call of Agent that was not offered goes to the host too, which records the denial.
+		case delegates || call.Name == agentTool && !defines(l.run.Tools, agentTool):
+			out.err = l.enlist(&round, call, out)
+		case own != nil:
+			if out.text, out.err = own(call, room); out.err == nil && call.Name == continueTool {
+				round.waiters = append(round.waiters, out)
+			}
 		default:
-			outputs[i], err = l.useTool(call)
-		}
-		if err != nil {
-			outputs[i] = "Error: " + err.Error()
+			out.text, out.err = l.useTool(call)
 		}
 	}
-	if err := l.delegate(tasks, outputs); err != nil {
+	if err := l.play(round, room); err != nil {
 		return nil, err
 	}
 	l.record(message, outputs, room)
 	if dropped > 0 {
 		l.history.say(fmt.Sprintf("Your last %d calls were not made: at most %d fit in one turn.", dropped, len(calls)))
 	}
-	if refusal != "" {
-		l.answer = ""
+	if l.answer = ""; refusal != "" {
 		return l.stumble(refusal)
 	}
-	l.stumbles, l.answer = 0, ""
-	return nil, nil
+	l.stumbles = 0
+	return result, nil
 }
 
-func (l *loop) record(message abi.Message, outputs []string, room int) {
+// record puts a turn in the history, and each of its steps in the work log.
+func (l *loop) record(message abi.Message, outputs []output, room int) {
 	done := turn{message}
 	for i, call := range message.ToolCalls {
 		step := clip(call.Name+" "+call.Arguments, 160)
-		output := cmp.Or(outputs[i], "(no output)")
-		if len(output) > room {
-			l.run.Log(abi.LogEntry{Step: "cut the output of " + step, Detail: output})
-			output = shorten(output, room)
+		text, status := cmp.Or(outputs[i].text, "(no output)"), abi.Done
+		if err := outputs[i].err; err != nil {
+			text, status = "Error: "+err.Error(), abi.Failed
+			l.problems = append(l.problems, step+": "+clip(err.Error(), 200))
 		}
-		if recent := l.steps[max(len(l.steps)-2, 0):]; len(step) < 160 && slices.Equal(recent, []string{step, step}) {
-			output += "\n[You have now made this same call three times in a row. Try something else, or finish.]"
+		entry := abi.LogEntry{Step: step, Status: string(status), Detail: clip(text, loggedBytes)}
+		if len(text) > room && !outputs[i].fitted {
+			entry.Detail, text = text, shorten(text, room)
 		}
-		l.steps = append(l.steps, step)
-		done = append(done, abi.Message{Role: abi.RoleTool, ToolCallID: call.ID, Content: output})
+		if call.Name != l.toolbox.finish || status == abi.Failed {
+			l.run.Log(entry)
+		}
+		if len(step) < 160 && call.Name != continueTool && slices.Equal(latest(l.steps, 2), []string{step, step}) {
+			text += "\n[You have now made this same call three times in a row. Try something else, or finish.]"
+		}
+		if call.Name != l.toolbox.finish {
+			l.steps = append(l.steps, step)
+		}
+		done = append(done, abi.Message{Role: abi.RoleTool, ToolCallID: call.ID, Content: text})
 	}
 	l.history.add(done)
 }
 
 func argumentsOf(call abi.ToolCall, target any) error {
 	text := cmp.Or(strings.TrimSpace(call.Arguments), "{}")
-	if err := json.Unmarshal([]byte(text), target); err != nil || text[0] != '{' {
+	err := json.Unmarshal([]byte(text), target)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return fmt.Errorf("%s cannot be a JSON %s", strings.ToLower(mismatch.Field), mismatch.Value)
+	}
+	if err != nil || text[0] != '{' {
 		return fmt.Errorf("the arguments are not a JSON object of the right form, or were cut short: %s", clip(text, 200))
 	}
 	return nil
@@ -107,74 +129,25 @@ func (l *loop) useTool(call abi.ToolCall) (string, error) {
 	if budget, err := l.run.Budget(); err != nil || budget.ToolCalls == abi.None {
 		return "", cmp.Or(err, errors.New("no tool calls are left"))
 	}
+	unsure := l.unsure
+	if l.unsure = ""; unsure != "" && unsure == signature(call.Name, args) {
+		return "", errors.New("not made: the same call may already have taken effect. Check that first, and call again only if it must be repeated")
+	}
 	reply, err := l.run.Tool(call.Name, args)
+	switch {
+	case errors.Is(err, abi.OutcomeUnknown):
+		l.unsure = signature(call.Name, args)
+		return "", fmt.Errorf("%w\nThis call may or may not have taken effect. Check before you repeat it", err)
+	case err == nil:
+		l.noteFile(args)
+	}
 	return reply.Text, err
 }
 
-func taskOf(call abi.ToolCall) (abi.Task, error) {
-	var args struct {
-		Agent  string `json:"subagent_type"`
-		Prompt string
-		Input  json.RawMessage
-	}
-	if err := argumentsOf(call, &args); err != nil {
-		return abi.Task{}, err
-	}
-	if args.Agent == "" || args.Prompt == "" {
-		return abi.Task{}, errors.New("subagent_type and prompt are required")
-	}
-	if string(args.Input) == "null" {
-		args.Input = nil
-	}
-	// The host narrows "*" to what this agent may pass on and the child asks for.
-	return abi.Task{Agent: args.Agent, Brief: abi.Brief{Goal: args.Prompt, Input: args.Input}, Allow: []string{"*"}}, nil
-}
-
-// delegate spawns each task alone, so that one refusal does not hold up the others.
-func (l *loop) delegate(tasks map[int]abi.Task, outputs []string) error {
-	places := map[int]int{}
-	for place := range outputs {
-		task, wanted := tasks[place]
-		if !wanted {
-			continue
-		}
-		budget, err := l.run.Budget()
-		if err != nil {
-			return err
-		}
-		if budget.Children == abi.None || budget.Depth == abi.None {
-			outputs[place] = "Error: no more agents can be started. Do this yourself."
-		} else if handles, err := l.run.Spawn(task); err != nil {
-			outputs[place] = "Error: " + err.Error()
-		} else {
-			places[handles[0]] = place
-		}
-	}
-	for range places {
-		handle, result, err := l.run.Wait()
-		if err != nil {
-			return err
-		}
-		outputs[places[handle]] = describeResult(result)
-	}
-	return nil
-}
-
-func describeResult(result abi.Result) string {
-	encoded, _ := json.Marshal(struct {
-		Status        abi.Status      `json:"status"`
-		Failure       *abi.Failure    `json:"failure,omitempty"`
-		Truncated     bool            `json:"truncated,omitempty"`
-		Conclusion    string          `json:"conclusion"`
-		Output        json.RawMessage `json:"output,omitempty"`
-		Confidence    float64         `json:"confidence,omitempty"`
-		Evidence      []abi.Evidence  `json:"evidence,omitempty"`
-		Assumptions   []string        `json:"assumptions,omitempty"`
-		Uncertainties []string        `json:"uncertainties,omitempty"`
-		Questions     []string        `json:"questions,omitempty"`
-	}{
-		result.Status, result.Failure, result.Truncated, result.Conclusion, result.Output,
-		result.Confidence, result.Evidence, result.Assumptions, result.Uncertainties, result.Questions,
-	})
-	return string(encoded)
+// signature is the same for a call however its arguments are spaced or ordered.
+func signature(tool string, args json.RawMessage) string {
+	var value any
+	_ = json.Unmarshal(args, &value)
+	encoded, _ := json.Marshal(value)
+	return tool + string(encoded)
 }

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/airlock/airlock/abi"
@@ -15,6 +14,15 @@ type attachment struct {
 	seen, next int
 	// start is where the parts begin that the model has yet to be sent.
 	start int
+}
+
+func (t *toolbox) attachment(name string) *attachment {
+	for _, a := range t.attachments {
+		if a.Name == name {
+			return a
+		}
+	}
+	return nil
 }
 
 // takeBackParts is for parts that were cut before the model saw them.
@@ -32,11 +40,10 @@ func (l *loop) readAttachment(call abi.ToolCall, room int) (string, error) {
 	if err := argumentsOf(call, &args); err != nil {
 		return "", err
 	}
-	at := slices.IndexFunc(l.toolbox.attachments, func(a *attachment) bool { return a.Name == args.Name })
-	if at < 0 {
+	a := l.toolbox.attachment(args.Name)
+	if a == nil {
 		return "", fmt.Errorf("there is no attachment named %q", clip(args.Name, 200))
 	}
-	a := l.toolbox.attachments[at]
 	if args.Offset != nil {
 		a.next = runeStart(a.Content, min(max(*args.Offset, 0), len(a.Content)))
 	}

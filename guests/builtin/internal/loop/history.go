@@ -18,9 +18,23 @@ type history struct {
 	opening []abi.Message
 	summary string
 	turns   []turn
+	// request is the user's latest message in a conversation, and requestTurn its
+	// place in turns. That is negative once the turn has been summarised.
+	request     string
+	requestTurn int
 }
 
 func (h *history) add(t turn) { h.turns = append(h.turns, t) }
+
+// hear starts a turn with a message of the user's.
+func (h *history) hear(message string) {
+	h.request, h.requestTurn = message, len(h.turns)
+	h.add(turn{{Role: abi.RoleUser, Content: message}})
+}
+
+func (h *history) forget(turns int) {
+	h.turns, h.requestTurn = h.turns[turns:], h.requestTurn-turns
+}
 
 // say adds a remark of the loop's to the last turn.
 func (h *history) say(text string) {
@@ -44,6 +58,9 @@ func (h *history) messages() []abi.Message {
 	if h.summary != "" {
 		add(abi.Message{Role: abi.RoleUser, Content: "# Your work so far, in summary\n" + h.summary})
 	}
+	if h.request != "" && h.requestTurn < 0 {
+		add(abi.Message{Role: abi.RoleUser, Content: "# The user's latest message\n" + h.request})
+	}
 	for _, t := range h.turns {
 		for _, message := range t {
 			add(message)
@@ -55,8 +72,8 @@ func (h *history) messages() []abi.Message {
 // transcript is a turn as plain text, without the loop's remarks.
 func (t turn) transcript() string {
 	var text strings.Builder
-	for _, message := range t {
-		if message.Role != abi.RoleUser && message.Content != "" {
+	for i, message := range t {
+		if (message.Role != abi.RoleUser || i == 0) && message.Content != "" {
 			fmt.Fprintf(&text, "[%s] %s\n", message.Role, message.Content)
 		}
 		for _, call := range message.ToolCalls {

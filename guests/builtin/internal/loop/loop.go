@@ -23,20 +23,44 @@ const (
 type loop struct {
 	run    *sdk.Run
 	config loopconfig.Config
-	window int64
+	// orchestrates gives each agent a tool of its own, and has a model compare their results.
+	orchestrates bool
+	// converses says that a user reads each answer, and may send another message.
+	converses bool
+	window    int64
+	// settings are those of every turn's model call.
+	settings abi.Chat
 	// replyTokens is the room that each turn keeps for the model's reply.
 	replyTokens int64
 
 	toolbox toolbox
 	history history
 	pace    pace
+	team    team
+	// saved holds the names of the agent's own artifacts.
+	saved map[string]bool
+	// files and sheet are what a successor has to be told.
+	files []string
+	sheet abi.Handoff
+	// unsure is the last tool call, if nobody knows whether it took effect.
+	unsure string
+	// spent says that a limit of the whole run is nearly reached.
+	spent bool
 
-	// steps and notes are what a partial result has to show.
-	steps []string
-	notes string
+	job
+}
+
+// A job is the work on one goal: the brief's, or a later message of the user's.
+type job struct {
+	goal string
+	// steps, problems and notes are what a partial result has to show.
+	steps, problems []string
+	notes           string
 	// answer is what the model said when it should have reported.
 	answer   string
 	stumbles int
+	// A result is sent back only once for its bulk, and once for children that still run.
+	warnedOfBulk, warnedOfChildren bool
 	// caveats are the loop's own uncertainties.
 	caveats   []string
 	truncated bool
@@ -44,10 +68,18 @@ type loop struct {
 
 // Run runs the agent that the run's config describes.
 func Run(run *sdk.Run, _ any) (abi.Result, error) {
-	l, err := newLoop(run)
-	if err != nil {
+	l := &loop{run: run}
+	if err := abi.Decode(run.Config, &l.config); err != nil {
+		return abi.Result{}, fmt.Errorf("the agent's config: %w", err)
+	}
+	if err := l.open(); err != nil {
 		return abi.Result{}, err
 	}
+	return l.work()
+}
+
+// work takes turns until the job has a result.
+func (l *loop) work() (abi.Result, error) {
 	for turn := 1; ; turn++ {
 		result, err := l.turn(turn)
 		if err != nil {
@@ -56,38 +88,39 @@ func Run(run *sdk.Run, _ any) (abi.Result, error) {
 		if result != nil {
 			return l.withCaveats(*result), nil
 		}
-		if err := run.Checkpoint(l.partial()); err != nil {
+		if err := l.run.Checkpoint(l.partial()); err != nil {
 			return abi.Result{}, err
 		}
 	}
 }
 
-func newLoop(run *sdk.Run) (*loop, error) {
-	l := &loop{run: run}
-	if err := abi.Decode(run.Config, &l.config); err != nil {
-		return nil, fmt.Errorf("the agent's config: %w", err)
-	}
+// open prepares the tools and the first messages.
+func (l *loop) open() error {
+	run := l.run
 	budget, err := run.Budget()
 	if err != nil {
-		return nil, err
+		return err
+	}
+	l.goal, l.team, l.saved = run.Brief.Goal, newTeam(run), map[string]bool{}
+	l.sheet = *cmp.Or(run.Brief.Handoff, &l.sheet)
+	for _, resource := range run.Brief.Resources {
+		if resource.Artifact {
+			l.saved[resource.Name] = true
+		}
 	}
 	l.window = max(cmp.Or(budget.Window, 128_000), 1)
 	l.replyTokens = min(max(l.window/5, 1), 8192)
-	room := l.window / 3
-	brief, attachments := describeBrief(run.Brief, func(text string) bool {
-		tokens := l.tokensOf(text, room)
-		if tokens <= room {
-			room -= tokens
-			return true
-		}
-		return false
-	})
-	l.toolbox = newToolbox(run, l.config, attachments)
+	l.settings = abi.Chat{Model: l.config.Model, MaxTokens: l.replyTokens}
+	if run.Fork != nil {
+		return l.openFork(budget)
+	}
+	brief := l.describeBrief(l.window/3, attachmentTool)
+	l.stock(budget)
 	l.history.opening = []abi.Message{
-		{Role: abi.RoleSystem, Content: systemPrompt(l.config.Instructions, l.toolbox, run.Agents)},
+		{Role: abi.RoleSystem, Content: l.systemPrompt()},
 		{Role: abi.RoleUser, Content: brief},
 	}
-	return l, nil
+	return nil
 }
 
 // turn makes one model call and acts on it. It returns a result when there is one.
@@ -104,9 +137,9 @@ func (l *loop) turn(number int) (*abi.Result, error) {
 		return l.wrapUp(shortage)
 	}
 	if compacted || number%remindEvery == 0 {
-		l.history.say(reminder(l.run.Brief.Goal))
+		l.history.say(reminder(l.goal))
 	}
-	reply, err := l.run.Chat(l.chat(l.toolbox.defs))
+	reply, err := l.run.Chat(l.chat())
 	if err != nil {
 		return nil, err
 	}
@@ -119,8 +152,10 @@ func (l *loop) turn(number int) (*abi.Result, error) {
 	return l.act(reply.Message)
 }
 
-func (l *loop) chat(tools []abi.ToolDef) abi.Chat {
-	return abi.Chat{Messages: l.history.messages(), Tools: tools, Model: l.config.Model, MaxTokens: l.replyTokens}
+func (l *loop) chat() abi.Chat {
+	chat := l.settings
+	chat.Messages, chat.Tools = l.history.messages(), l.toolbox.defs
+	return chat
 }
 
 // tokensOf counts a text, unless it is plainly more than most.
@@ -129,73 +164,9 @@ func (l *loop) tokensOf(text string, most int64) int64 {
 	if int64(len(text)) > most*mostBytesInToken {
 		return most + 1
 	}
-	tokens, err := l.run.Count(abi.Chat{Model: l.config.Model, Messages: []abi.Message{{Role: abi.RoleUser, Content: text}}})
+	tokens, err := l.run.Count(abi.Chat{Model: l.settings.Model, Messages: []abi.Message{{Role: abi.RoleUser, Content: text}}})
 	if err != nil {
 		return most + 1
 	}
 	return tokens
-}
-
-// heed deals with a reply that calls no tool.
-func (l *loop) heed(reply abi.ChatReply) (*abi.Result, error) {
-	text := strings.TrimSpace(reply.Message.Content)
-	result, problem, err := l.reportIn(text)
-	if result != nil || err != nil {
-		return result, err
-	}
-	whole := text != "" && reply.FinishReason == abi.FinishStop
-	if whole && l.answer != "" && !l.toolbox.wantsOutput {
-		return l.unstructured(text), nil
-	}
-	nudge := "Use a tool to go on, or call " + l.toolbox.finish + " with your result."
-	switch {
-	case whole:
-		l.answer, nudge = text, cmp.Or(problem, "Your caller cannot see that message.")+" "+nudge
-	case reply.FinishReason == abi.FinishLength:
-		problem, nudge = "its reply was cut at the token limit", "That reply was cut at the token limit. Be briefer. "+nudge
-	default:
-		problem = "its reply was empty"
-	}
-	if text != "" {
-		l.history.add(turn{reply.Message})
-	}
-	l.history.say(nudge)
-	return l.stumble(cmp.Or(problem, "it gave no output in the required form"))
-}
-
-func (l *loop) stumble(problem string) (*abi.Result, error) {
-	if l.stumbles++; l.stumbles < maxStumbles {
-		return nil, nil
-	}
-	return nil, fmt.Errorf("the model gave no result in %d tries: %s", maxStumbles, problem)
-}
-
-// wrapUp gives the model one last call, in which all it can do is report.
-func (l *loop) wrapUp(shortage string) (*abi.Result, error) {
-	l.truncated = true
-	l.caveats = append(l.caveats, "The agent had to stop before it was done, because "+shortage+".")
-	l.toolbox.defs = l.toolbox.defs[len(l.toolbox.defs)-1:]
-	l.history.say("You must stop now, because " + shortage + ". Call " + l.toolbox.finish +
-		" with what you have, and say in its uncertainties what is left undone.")
-	if err := l.fitLastCall(); err != nil {
-		return nil, err
-	}
-	reply, err := l.run.Chat(l.chat(l.toolbox.defs))
-	if err != nil {
-		return nil, err
-	}
-	text := strings.TrimSpace(reply.Message.Content)
-	result, problem, err := l.reportIn(text)
-	for _, call := range reply.Message.ToolCalls {
-		if call.Name == l.toolbox.finish && result == nil && err == nil {
-			result, problem, err = l.report(call.Arguments)
-		}
-	}
-	switch {
-	case result != nil || err != nil:
-		return result, err
-	case len(reply.Message.ToolCalls) == 0 && text != "" && reply.FinishReason == abi.FinishStop && !l.toolbox.wantsOutput:
-		return l.unstructured(text), nil
-	}
-	return nil, fmt.Errorf("the agent had to stop because %s, and the model gave no result. %s", shortage, problem)
 }

@@ -20,6 +20,17 @@ func (p *pace) observe(left abi.Limits) {
 	p.left = left
 }
 
+// aside waits for others. What they take says nothing of the price of a turn.
+func (l *loop) aside(wait func()) {
+	if left, err := l.run.Budget(); err == nil {
+		l.pace.observe(left)
+	}
+	wait()
+	if left, err := l.run.Budget(); err == nil {
+		l.pace.left = left
+	}
+}
+
 // reportTokens is what a result is expected to take at most.
 func (l *loop) reportTokens() int64 { return min(l.replyTokens, 1000) }
 
@@ -30,32 +41,39 @@ func (l *loop) shortage(turn int, promptTokens int64) (string, error) {
 		return "", err
 	}
 	l.pace.observe(left)
-	most, maxTurns := l.pace.most, cmp.Or(l.config.MaxTurns, defaultMaxTurns)
-	// One more turn has to leave enough for the call that reports.
-	switch {
-	case turn >= maxTurns:
+	lack := l.lack(left, promptTokens)
+	if maxTurns := cmp.Or(l.config.MaxTurns, defaultMaxTurns); lack == "" && turn >= maxTurns {
 		return fmt.Sprintf("its %d turns are used up (maxTurns)", maxTurns), nil
-	case left.ModelCalls != 0 && left.ModelCalls < 2:
-		return "its model calls are used up (setting: model-calls)", nil
-	case left.ToolCalls == abi.None && len(l.steps) > 0:
-		return "its tool calls are used up (setting: tool-calls)", nil
-	case left.Tokens != 0 && left.Tokens < 2*(promptTokens+l.reportTokens()):
-		return "its tokens are nearly used up (setting: tokens)", nil
-	case left.Cost != 0 && left.Cost < 3*most.Cost:
-		return "its money is nearly used up (setting: cost)", nil
-	case left.Fuel != 0 && left.Fuel < 3*most.Fuel:
-		return "its fuel is nearly used up (setting: fuel)", nil
-	case left.Timeout != 0 && left.Timeout < 2*most.Timeout:
-		return "its time is nearly up (setting: timeout)", nil
 	}
-	return "", nil
+	l.spent = lack != ""
+	return lack, nil
 }
 
-// canSpare reports whether a call of this size leaves enough to report.
-func (l *loop) canSpare(tokens int64) (bool, error) {
+func (l *loop) lack(left abi.Limits, promptTokens int64) string {
+	most := l.pace.most
+	// One more turn has to leave enough for the call that reports.
+	switch {
+	case left.ModelCalls != 0 && left.ModelCalls < 2:
+		return "its model calls are used up (setting: model-calls)"
+	case left.ToolCalls == abi.None && len(l.steps) > 0:
+		return "its tool calls are used up (setting: tool-calls)"
+	case left.Tokens != 0 && left.Tokens < 2*(promptTokens+l.reportTokens()):
+		return "its tokens are nearly used up (setting: tokens)"
+	case left.Cost != 0 && left.Cost < 3*most.Cost:
+		return "its money is nearly used up (setting: cost)"
+	case left.Fuel != 0 && left.Fuel < 3*most.Fuel:
+		return "its fuel is nearly used up (setting: fuel)"
+	case left.Timeout != 0 && left.Timeout < 2*most.Timeout:
+		return "its time is nearly up (setting: timeout)"
+	}
+	return ""
+}
+
+// canSpare reports whether a call of this size leaves enough to report, and so many tokens.
+func (l *loop) canSpare(tokens, kept int64) (bool, error) {
 	left, err := l.run.Budget()
 	return err == nil && (left.ModelCalls == 0 || left.ModelCalls > 2) &&
-		(left.Tokens == 0 || left.Tokens > tokens+l.window) &&
+		(left.Tokens == 0 || left.Tokens > tokens+kept) &&
 		(left.Cost == 0 || left.Cost > 4*l.pace.most.Cost), err
 }
 

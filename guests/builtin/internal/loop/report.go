@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -20,6 +21,7 @@ type report struct {
 	Confidence                 json.RawMessage
 	Evidence                   []struct{ Source, Quote string }
 	Assumptions, Uncertainties texts
+	Handoff                    *reportedSheet
 }
 
 // texts is a list of strings, or one.
@@ -49,6 +51,9 @@ func (l *loop) report(arguments string) (_ *abi.Result, problem string, _ error)
 		Status: abi.Status(cmp.Or(strings.ToLower(r.Status), string(abi.Done))), Conclusion: strings.TrimSpace(r.Conclusion),
 		Output: r.Output, Confidence: confidence(r.Confidence), Assumptions: r.Assumptions, Uncertainties: r.Uncertainties,
 	}
+	if r.Handoff != nil {
+		result.Handoff = l.handoffFrom(*r.Handoff)
+	}
 	for _, item := range r.Evidence {
 		result.Evidence = append(result.Evidence, abi.Evidence{Source: item.Source, Quote: lineNumbers.ReplaceAllString(item.Quote, "")})
 	}
@@ -61,11 +66,11 @@ func (l *loop) report(arguments string) (_ *abi.Result, problem string, _ error)
 	if result.Status == abi.Failed {
 		result.Failure = abi.Failf(abi.AgentFailed, "%s", clip(result.Conclusion, 300))
 	}
-	verdict, err := l.run.Check(l.withCaveats(*result))
-	if verdict.Problem != "" || err != nil {
-		return nil, "The result was refused: " + verdict.Problem + ".", err
+	if busy := l.team.busy(); len(busy) > 0 && !l.warnedOfChildren {
+		l.warnedOfChildren = true
+		return nil, fmt.Sprintf("The steps %q have not ended. Answer, wait for or stop them with %s.", busy, continueTool), nil
 	}
-	return result, "", nil
+	return l.vet(*result)
 }
 
 // reportIn finds a report in a message, which is where a model that is poor at tool calls puts it.
@@ -95,18 +100,30 @@ func confidence(raw json.RawMessage) float64 {
 }
 
 // unstructured is the last resort, for a model that answers but will not report.
-func (l *loop) unstructured(text string) *abi.Result {
+func (l *loop) unstructured(text string) (*abi.Result, error) {
 	// The second message may add to the first, correct it, or only say "done".
 	if l.answer != text {
 		text = strings.TrimSpace(l.answer + "\n\n" + text)
 	}
 	l.caveats = append(l.caveats, "The model answered in plain text, with no evidence or confidence.")
-	return &abi.Result{Conclusion: text}
+	return l.plain(text)
+}
+
+func (l *loop) plain(text string) (*abi.Result, error) {
+	l.warnedOfBulk = true
+	result, problem, err := l.vet(abi.Result{Conclusion: text})
+	if problem != "" {
+		err = errors.New(problem)
+	}
+	return result, err
 }
 
 func (l *loop) withCaveats(result abi.Result) abi.Result {
-	result.Truncated = l.truncated
-	result.Uncertainties = slices.Concat(result.Uncertainties, l.caveats)
+	result.Truncated = result.Truncated || l.truncated || l.team.truncated()
+	result.Uncertainties = slices.Concat(result.Uncertainties, l.caveats, l.team.caveats())
+	if result.Handoff == nil && (l.truncated || l.run.Task != "") {
+		result.Handoff = l.handoff(result)
+	}
 	for _, a := range l.toolbox.attachments {
 		if a.seen < len(a.Content) {
 			result.Truncated = true
@@ -121,7 +138,7 @@ func (l *loop) progress() string {
 	const shown = 12
 	text := fmt.Sprintf("Tool calls so far: %d.", len(l.steps))
 	if len(l.steps) > 0 {
-		text += " The last were:\n- " + strings.Join(l.steps[max(len(l.steps)-shown, 0):], "\n- ")
+		text += " The last were:\n- " + strings.Join(latest(l.steps, shown), "\n- ")
 	}
 	if l.notes != "" {
 		text += "\nThe model's last note: " + clip(l.notes, 2000)
@@ -130,7 +147,7 @@ func (l *loop) progress() string {
 }
 
 func (l *loop) partial() abi.Result {
-	result := l.withCaveats(abi.Result{Conclusion: "The agent did not finish. " + l.progress()})
-	result.Truncated = true
-	return result
+	result := abi.Result{Conclusion: "The agent did not finish. " + l.progress(), Truncated: true}
+	result.Handoff = l.handoff(result)
+	return l.withCaveats(result)
 }

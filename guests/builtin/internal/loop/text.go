@@ -2,21 +2,16 @@ package loop
 
 import (
 	"fmt"
-	"unicode/utf8"
+	"strings"
+
+	"github.com/airlock/airlock/guests/builtin/internal/text"
 )
 
-func runeStart(text string, at int) int {
-	for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
-		at--
-	}
-	return at
-}
+// Most functions here have a variable named text.
+var runeStart, clip, fenced = text.RuneStart, text.Clip, text.Fenced
 
-func clip(text string, bytes int) string {
-	if len(text) <= bytes {
-		return text
-	}
-	return text[:runeStart(text, bytes)] + "…"
+func oneLine(text string, bytes int) string {
+	return clip(strings.Join(strings.Fields(text), " "), bytes)
 }
 
 // shorten keeps both ends, since an output's last lines hold its verdict or the way to its next page.

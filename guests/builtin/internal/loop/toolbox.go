@@ -1,130 +1,113 @@
 package loop
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/guests/internal/loopconfig"
-	"github.com/airlock/airlock/guests/sdk"
 )
 
+// The loop's own tools. Where the host has one of the same name, that is the one.
 const (
 	agentTool      = "Agent"
+	forkTool       = "Fork"
+	continueTool   = "Continue"
+	askTool        = loopconfig.AskTool
 	attachmentTool = "ReadAttachment"
+	artifactTool   = "ReadArtifact"
+	saveTool       = "SaveArtifact"
 )
 
 // A toolbox is what the model is offered: the run's tools, and the loop's own.
 type toolbox struct {
-	// defs ends with the tool that reports the result, whose name is finish.
-	defs        []abi.ToolDef
+	defs []abi.ToolDef
+	// own holds the loop's tools, but for those that delegate or finish.
+	own map[string]action
+	// delegates maps each tool that starts a child to the task that it begins with.
+	delegates map[string]abi.Task
+	// finish is the tool that reports the result. A fork may have inherited none.
 	finish      string
 	wantsOutput bool
 	attachments []*attachment
 }
 
-type object = map[string]any
+// An action returns about room bytes at most.
+type action func(call abi.ToolCall, room int) (string, error)
 
-func field(kind, description string) object { return object{"type": kind, "description": description} }
-
-func listOf(items object, description string) object {
-	return object{"type": "array", "items": items, "description": description}
+func defines(defs []abi.ToolDef, name string) bool {
+	return slices.ContainsFunc(defs, func(def abi.ToolDef) bool { return def.Name == name })
 }
 
-func objectOf(properties object, required ...string) object {
-	return object{"type": "object", "properties": properties, "required": required}
-}
-
-func (t *toolbox) offer(name, description string, schema object) {
-	parameters, _ := json.Marshal(schema)
-	t.defs = append(t.defs, abi.ToolDef{Name: name, Description: description, Parameters: parameters})
-}
-
-func newToolbox(run *sdk.Run, config loopconfig.Config, attachments []*attachment) toolbox {
-	t := toolbox{defs: slices.Clone(run.Tools), finish: "finish", attachments: attachments}
-	for slices.ContainsFunc(t.defs, func(def abi.ToolDef) bool { return def.Name == t.finish }) {
-		t.finish += "_run"
+func (t *toolbox) offer(act action, name, description string, schema object) {
+	if !defines(t.defs, name) {
+		t.defs, t.own[name] = append(t.defs, define(name, description, schema)), act
 	}
-	if len(attachments) > 0 {
-		t.offer(attachmentTool, "Reads the next part of an attachment.", objectOf(object{
+}
+
+func (t *toolbox) howToReport() string {
+	if t.finish == "" {
+		return "reply"
+	}
+	return "call " + t.finish
+}
+
+// stock fills the toolbox, once, so that every turn's prompt starts alike.
+func (l *loop) stock(budget abi.Limits) {
+	t := &l.toolbox
+	t.defs, t.own, t.delegates = slices.Clone(l.run.Tools), map[string]action{}, map[string]abi.Task{}
+	if len(t.attachments) > 0 {
+		t.offer(l.readAttachment, attachmentTool, "Reads the next part of an attachment.", objectOf(object{
 			"name":   field("string", "The attachment's name."),
 			"offset": field("integer", "The byte to start at. The default is where the last part ended."),
 		}, "name"))
 	}
-	if len(run.Agents) > 0 {
-		t.offerAgents(run.Agents)
+	reading, saving := "Reads part of an artifact.", "Keeps text that is too long for your conclusion. Your caller can read it."
+	if budget.Depth != abi.None && budget.Children != abi.None {
+		l.offerDelegation()
 	}
-	t.offerFinish(run.Brief.OutputSchema, config.OutputSchema)
-	return t
+	if len(t.delegates) > 0 {
+		reading += " A step's are named ID/NAME. ID/#log is its work log, and ID/#result its whole result."
+		saving += " The name ID/NAME, with no text, takes over a step's artifact."
+	}
+	if len(t.delegates) > 0 || slices.ContainsFunc(l.run.Brief.Resources, func(r abi.Resource) bool { return r.Artifact }) {
+		t.offer(l.readArtifact, artifactTool, reading, objectOf(object{"name": aString, "offset": object{"type": "integer"}}, "name"))
+	}
+	t.offer(l.saveArtifact, saveTool, saving, objectOf(object{"name": aString, "text": aString, "append": object{"type": "boolean"}}, "name"))
+	if !l.config.NeverAsks {
+		t.offer(l.ask, askTool, "Asks your caller, and returns the answers.", objectOf(object{"questions": someStrings}, "questions"))
+	}
+	for t.finish = "finish"; defines(t.defs, t.finish); {
+		t.finish += "_run"
+	}
+	t.defs, t.wantsOutput = append(t.defs, l.finishDef(l.run.Task != "")), len(l.outputSchemas()) > 0
 }
 
-func (t *toolbox) offerAgents(agents []abi.AgentDef) {
-	var names []string
-	var description strings.Builder
-	description.WriteString("Hands a task to another agent, which sees nothing of this conversation, and returns its result. Calls in one turn run in parallel. The agents are:")
-	for _, agent := range agents {
-		names = append(names, agent.Name)
-		fmt.Fprintf(&description, "\n- %s: %s", agent.Name, clip(strings.Join(strings.Fields(agent.Description), " "), 400))
-		if len(agent.InputSchema) > 0 {
-			fmt.Fprintf(&description, " Its input: %s", clip(string(agent.InputSchema), 1000))
+func (l *loop) ask(call abi.ToolCall, _ int) (string, error) {
+	var args struct{ Questions, Question texts }
+	if err := argumentsOf(call, &args); err != nil {
+		return "", err
+	}
+	questions := slices.DeleteFunc(append(args.Questions, args.Question...), func(q string) bool { return strings.TrimSpace(q) == "" })
+	switch {
+	case len(questions) == 0:
+		return "", errors.New("questions is empty")
+	case slices.Equal(questions, []string{abi.NextMessage}):
+		return "", errors.New("ask for the fact that you lack, or else report your result")
+	}
+	var answers []string
+	err := l.run.Checkpoint(l.partial())
+	if err == nil {
+		l.aside(func() { answers, err = l.run.Ask(questions...) })
+	}
+	var text strings.Builder
+	for i, answer := range answers {
+		if strings.TrimSpace(answer) == "" {
+			answer = "(No answer was given. Go on without, and declare what you assume.)"
 		}
+		fmt.Fprintf(&text, "%d. %s\n", i+1, answer)
 	}
-	t.offer(agentTool, description.String(), objectOf(object{
-		"subagent_type": object{"type": "string", "enum": names},
-		"prompt":        field("string", "The whole task, with every fact that the agent needs."),
-		"input":         field("object", "Only for an agent that lists an input."),
-	}, "subagent_type", "prompt"))
-}
-
-func (t *toolbox) offerFinish(schemas ...json.RawMessage) {
-	text := object{"type": "string"}
-	quote := objectOf(object{
-		"source": field("string", "The path, URL or attachment, as the tool named it."),
-		"quote":  field("string", "A short passage, copied exactly. It is checked."),
-	}, "source", "quote")
-	properties := object{
-		"status": object{
-			"type": "string", "enum": []abi.Status{abi.Done, abi.Empty, abi.Failed},
-			"description": "empty if you looked and there is nothing to find; failed if you could not do the task.",
-		},
-		"conclusion":    field("string", "The answer or outcome, complete in itself. Not the steps that led to it."),
-		"evidence":      listOf(quote, "What the conclusion rests on."),
-		"confidence":    field("number", "From 0 to 1."),
-		"assumptions":   listOf(text, "What you took for granted."),
-		"uncertainties": listOf(text, "What you could not check or finish."),
-	}
-	required := []string{"status", "conclusion", "confidence"}
-	definitions := object{}
-	if schemas = slices.DeleteFunc(schemas, func(s json.RawMessage) bool { return len(s) == 0 }); len(schemas) > 0 {
-		t.wantsOutput, required = true, append(required, "output")
-		properties["output"] = embedded(schemas, definitions)
-	}
-	schema := objectOf(properties, required...)
-	maps.Copy(schema, definitions)
-	t.offer(t.finish, "Ends your work, and reports the result to your caller.", schema)
-}
-
-// embedded prepares schemas to stand inside another. Their definitions move to
-// its root, which is where references look for them.
-func embedded(schemas []json.RawMessage, root object) any {
-	var all []any
-	for _, encoded := range schemas {
-		schema := object{}
-		_ = json.Unmarshal(encoded, &schema)
-		for _, name := range []string{"$defs", "definitions"} {
-			if value, found := schema[name]; found && root[name] == nil {
-				root[name] = value
-				delete(schema, name)
-			}
-		}
-		delete(schema, "$schema")
-		all = append(all, schema)
-	}
-	if len(all) == 1 {
-		return all[0]
-	}
-	return object{"allOf": all}
+	return text.String(), err
 }

@@ -14,6 +14,7 @@ func init() {
 	sdk.HandleEntry("reader", research.Reader)
 	sdk.HandleEntry("summarizer", summarizer.Run)
 	sdk.HandleEntry(loopconfig.Entry, loop.Run)
+	sdk.HandleEntry(loop.Orchestrator, loop.Orchestrate)
 }
 
 func main() {}
