@@ -23,8 +23,9 @@ func newPruneCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "prune",
 		Short: "Delete recorded runs by age, task or tenant",
-		Long: `Delete the runs that match all the flags given, with their artifacts and
-hand-off sheets. A run that is still going stays, and so does shared memory.`,
+		Long: `Delete the runs that match all the flags given, with their artifacts,
+hand-off sheets and short-term memory. A task's working memory goes with its
+last run. Long-term memory stays, and so does a run that is still going.`,
 		Example: "  airlock prune --older-than 30d --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

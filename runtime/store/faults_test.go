@@ -86,6 +86,7 @@ func TestADamagedFileIsRefusedAndLeftAlone(t *testing.T) {
 	for name, data := range map[string][]byte{
 		"a garbage header":    slices.Concat(prose(1, 100), sound[100:]),
 		"a garbage schema":    slices.Concat(sound[:100], prose(1, pageSize-100), sound[pageSize:]),
+		"a renamed column":    bytes.Replace(sound, []byte("    stake BLOB"), []byte("    stoke BLOB"), 1),
 		"zeroes":              make([]byte, len(sound)),
 		"cut at a page":       sound[:len(sound)-3*pageSize],
 		"cut within a page":   sound[:len(sound)-1],

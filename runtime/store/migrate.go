@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"embed"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 )
 
@@ -37,6 +38,10 @@ func (s *Store) migrate(steps fs.FS) error {
 		return damage("it is a database, but not one of Airlock's")
 	case version > len(names):
 		return s.tooNew(version, len(names))
+	default:
+		if err := s.transact(context.Background(), s.readers, checkLayout); err != nil {
+			return err
+		}
 	}
 	// A copy made by SQLite's own tools may be in another mode.
 	var mode string
@@ -60,9 +65,34 @@ func (s *Store) migrate(steps fs.FS) error {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
-		_, err := tx.Exec(fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA user_version = %d`, applicationID, len(names)))
+		sum, err := layoutOf(tx)
+		if err == nil {
+			_, err = tx.Exec(fmt.Sprintf(`UPDATE layout SET checksum = %d; PRAGMA application_id = %d; PRAGMA user_version = %d`, sum, applicationID, len(names)))
+		}
 		return err
 	})
+}
+
+func layoutOf(tx *sql.Tx) (uint32, error) {
+	var definitions []byte
+	err := tx.QueryRow(`SELECT group_concat(sql, ';' ORDER BY name) FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*'`).Scan(&definitions)
+	return crc32.ChecksumIEEE(definitions), err
+}
+
+// checkLayout finds damage that leaves the definitions valid SQL.
+func checkLayout(tx *sql.Tx) error {
+	sum, err := layoutOf(tx)
+	if err != nil {
+		return err
+	}
+	var same bool
+	if err := tx.QueryRow(`SELECT checksum = ? FROM layout`, sum).Scan(&same); err != nil {
+		return damage(err.Error())
+	}
+	if !same {
+		return damage("its tables are not as Airlock made them")
+	}
+	return nil
 }
 
 // checkFormat stops a process that was running while a newer one migrated the store.

@@ -1,3 +1,7 @@
+-- A checksum of the tables' definitions, which each migration renews.
+CREATE TABLE layout (checksum INTEGER NOT NULL);
+INSERT INTO layout VALUES (0);
+
 -- What each tenant has used of its quotas, in bytes.
 CREATE TABLE tenants (
     name      TEXT PRIMARY KEY,
