@@ -22,6 +22,7 @@ type runFlags struct {
 	model   modelFlags
 	output  outputFlags
 	options runtime.Options
+	dryRun  bool
 	// entry and config are for Extism plugins.
 	entry  string
 	config []string
@@ -61,6 +62,7 @@ set-up, 3 when the agent has a question, and 4 for a finding under --fail-on.`,
 	f.model.register(flags)
 	flags.StringVar(&f.entry, "entry", "", "run the `NAME`d function of an Extism plugin, or agent of a module")
 	flags.StringArrayVar(&f.config, "config", nil, "give an Extism plugin a `KEY=VALUE` of config")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "call no model, and have the agent estimate its bill")
 	registerLimits(flags, &f.options.Limits)
 	registerBounds(flags, &f.options)
 	return command

@@ -76,7 +76,7 @@ func (s *session) run(ctx context.Context, args []string) (done display.Outcome,
 		return done, err
 	}
 	done.RetoldOutput = s.found.Origin == catalog.BuiltIn && s.source.Markdown == nil
-	if done.Result, err = loader.Runtime.Run(ctx, agent, brief, allowed); errors.Is(err, runtime.ErrUnpriced) {
+	if done.Result, err = s.runOrEstimate(ctx, loader.Runtime, options, agent, brief, allowed); errors.Is(err, runtime.ErrUnpriced) {
 		return done, s.explainUnpriced(options)
 	} else if err != nil || s.files == nil {
 		return done, err

@@ -2,8 +2,8 @@
 //
 // Its main agent is research, which answers questions over a folder. It needs
 // the tools of the package workspace and the grants "Glob", "Read" and
-// "Agent(reader)". docs/research.md describes it. The module also holds the
-// tool loop on which Markdown agents run.
+// "Agent(reader)", and ranks the files better with "Grep". docs/research.md
+// describes it. The module also holds the tool loop on which Markdown agents run.
 package builtin
 
 import (

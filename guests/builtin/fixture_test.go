@@ -113,7 +113,7 @@ func served(t *testing.T, script func(openaitest.Request) openaitest.Response) h
 	return must(openai.New(openai.Options{Model: "scripted", BaseURL: openaitest.NewServer(t, script).URL}))
 }
 
-var researchGrants = []string{"Glob", "Read", "Agent(reader)"}
+var researchGrants = []string{"Glob", "Grep", "Read", "Agent(reader)"}
 
 func (l *lab) ask(questions ...string) report {
 	return l.run(abi.Brief{Goal: strings.Join(questions, "\n")}, runtime.RunOptions{Allow: researchGrants})

@@ -75,8 +75,11 @@ func TestMoreUnreadFilesThanAResultCanName(t *testing.T) {
 	}
 	got := offlineLab(t, files).askWithin(abi.Limits{Children: 2}, bridgeQuestion)
 	got.want(abi.Failed, 2, 2098, 0)
-	if want := fmt.Sprintf("no room to name: %d.", 2098-len(got.Files.FailedFiles)); !strings.Contains(strings.Join(got.Uncertainties, " "), want) {
-		t.Errorf("want %q in %v", want, got)
+	if want := fmt.Sprintf("the artifact files.jsonl names: %d.", 2098-len(got.Files.FailedFiles)); !strings.Contains(strings.Join(got.Uncertainties, " "), want) {
+		t.Fatalf("want %q in %v", want, got)
+	}
+	if list := got.Artifacts[0].Content; strings.Count(list, "\n") != 2098 || !strings.Contains(list, `{"state":"failed","path":"2099-x`) {
+		t.Errorf("the artifact holds %.300s", list)
 	}
 }
 

@@ -14,8 +14,9 @@ type report struct {
 	abi.Result `json:"-"`
 	t          *testing.T
 
-	Asked   []string `json:"questions"`
-	Answers []struct {
+	Estimate estimate
+	Asked    []string `json:"questions"`
+	Answers  []struct {
 		Question, Evidence int
 		Answer             string
 	}

@@ -92,7 +92,7 @@ func TestReplay(t *testing.T) {
 	for _, limits := range []abi.Limits{{}, {Tokens: 3000}} {
 		first := l.askWithin(limits, bridgeQuestion+"\n"+ferryQuestion)
 		calls := len(l.model.calls)
-		again, err := l.Replay(t.Context(), first.RunID)
+		again, err := l.Replay(t.Context(), first.RunID, runtime.ReplayOptions{})
 		if err != nil || !bytes.Equal(must(json.Marshal(again)), must(json.Marshal(first.Result))) || len(l.model.calls) != calls {
 			t.Errorf("the replay gave %+v, %v\nwant %v", again, err, first)
 		}

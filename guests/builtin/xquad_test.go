@@ -2,12 +2,14 @@ package builtin_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -57,11 +59,83 @@ func TestLunarModulePilot(t *testing.T) {
 	}
 }
 
+func needScoring(t *testing.T) {
+	if os.Getenv("AIRLOCK_SCORE") == "" {
+		t.Skip("set AIRLOCK_SCORE=1 to score the research agent, which takes minutes")
+	}
+}
+
+func questionsOf(cases []xquadCase) (questions []string) {
+	for _, c := range cases {
+		questions = append(questions, c.Question)
+	}
+	return questions
+}
+
+func answered(r report, cases []xquadCase) (count int) {
+	for i, c := range cases {
+		count += min(c.rank(r, i), 1)
+	}
+	return count
+}
+
+// TestXQuADModes gives the table of modes and estimates in docs/research.md.
+func TestXQuADModes(t *testing.T) {
+	needScoring(t)
+	for _, language := range []string{"en", "zh"} {
+		l, cases := xquad(t, language)
+		for _, mode := range []struct {
+			questions, window int
+			oversize          string
+		}{{1, 4000, "parts"}, {20, 4000, "parts"}, {20, 1200, "parts"}, {20, 1200, "truncate"}, {20, 1200, "fail"}} {
+			asked, input := cases[:mode.questions], fmt.Sprintf(`{"reader_window":%d,"oversize":%q`, mode.window, mode.oversize)
+			guess := l.askWith(input+`,"dry_run":true}`, questionsOf(asked)...).Estimate
+			got := l.askWith(input+"}", questionsOf(asked)...)
+			t.Logf("%s %v: %d answers, %d files whole, %d cut, %d failed, parent's peak %d; %d tokens (%d in replies) in %d calls, estimated as %d (%+.0f%%) in %d",
+				language, mode, answered(got, asked), got.Files.Read-got.Files.Cut, got.Files.Cut, got.Files.Failed, got.Usage.PeakWindow,
+				got.Usage.TotalTokens, got.Usage.CompletionTokens, got.Usage.ModelCalls,
+				guess.TotalTokens, 100*(float64(guess.TotalTokens)/float64(max(got.Usage.TotalTokens, 1))-1), guess.ModelCalls)
+		}
+	}
+}
+
+// TestXQuADShortBudget gives each question a fifth of its full bill.
+func TestXQuADShortBudget(t *testing.T) {
+	needScoring(t)
+	for _, language := range []string{"en", "zh"} {
+		l, cases := xquad(t, language)
+		numbered, sameNumbers := numberedCopy(t, language, cases)
+		var ranked, named, alphabetical int
+		for i, c := range cases {
+			brief, limits := abi.Brief{Goal: c.Question}, abi.Limits{Tokens: l.ask(c.Question).Usage.TotalTokens / 5}
+			ranked += answered(l.run(brief, runtime.RunOptions{Allow: researchGrants, Limits: limits}), cases[i:i+1])
+			named += answered(l.run(brief, runtime.RunOptions{Allow: withoutGrep, Limits: limits}), cases[i:i+1])
+			alphabetical += answered(numbered.run(brief, runtime.RunOptions{Allow: withoutGrep, Limits: limits}), sameNumbers[i:i+1])
+		}
+		t.Logf("%s: of %d, %d ranked, %d by names alone and %d in alphabetical order", language, len(cases), ranked, named, alphabetical)
+		if ranked <= alphabetical {
+			t.Error("the ranking buys nothing")
+		}
+	}
+}
+
+// numberedCopy keeps the files' order, under names that no question can match.
+func numberedCopy(t *testing.T, language string, cases []xquadCase) (*lab, []xquadCase) {
+	files, names := map[string]string{}, map[string]string{}
+	for i, entry := range must(os.ReadDir(filepath.Join(sources, language))) {
+		names[entry.Name()] = strings.Repeat("_", i) + "-"
+		files[names[entry.Name()]] = string(must(os.ReadFile(filepath.Join(sources, language, entry.Name()))))
+	}
+	cases = slices.Clone(cases)
+	for i, c := range cases {
+		cases[i].Source = names[c.Source]
+	}
+	return offlineLab(t, files), cases
+}
+
 // TestXQuAD gives the scores in docs/research.md.
 func TestXQuAD(t *testing.T) {
-	if os.Getenv("AIRLOCK_SCORE") == "" {
-		t.Skip("set AIRLOCK_SCORE=1 to score the research agent, which takes 42 runs")
-	}
+	needScoring(t)
 	for _, language := range []string{"en", "zh"} {
 		t.Run(language, func(t *testing.T) {
 			l, cases := xquad(t, language)
@@ -69,11 +143,7 @@ func TestXQuAD(t *testing.T) {
 				var ranks [3]int
 				var tokens, calls int64
 				for group := range slices.Chunk(cases, atOnce) {
-					var questions []string
-					for _, c := range group {
-						questions = append(questions, c.Question)
-					}
-					got := l.ask(questions...)
+					got := l.ask(questionsOf(group)...)
 					for i, c := range group {
 						ranks[c.rank(got, i)]++
 					}

@@ -46,7 +46,7 @@ func (l *layout) chat(text string, questions []int) abi.Chat {
 }
 
 func (l *layout) replyTokens(questions []int) int64 {
-	return max(min(l.window/4, 120+100*int64(len(questions))), l.thinkingTokens)
+	return max(min(l.window/4, 220+100*int64(len(questions))), l.thinkingTokens)
 }
 
 // leastReply is the room that is worth a call, if it saves reading a text in parts.
@@ -61,18 +61,25 @@ func (l *layout) replyRoom(text string, questions []int) (int64, error) {
 }
 
 // textRoom is what a batch leaves for a part of a text, or 0 if that is too little to read with.
+// It needs no margin for a count that rises, since the host then lowers the reply's cap.
 func (l *layout) textRoom(b batch) int64 {
-	if room := usable(l.window) - b.promptTokens - b.replyTokens; room >= l.window/16 {
+	if room := l.window - b.promptTokens - b.replyTokens; room >= l.window/16 {
 		return room
 	}
 	return 0
 }
 
+func (l *layout) measure(questions []int) (batch, error) {
+	prompt, err := l.run.Count(l.chat("", questions))
+	return batch{questions, prompt, l.replyTokens(questions)}, err
+}
+
 // batches halves a list of questions for as long as that makes a long text cheaper
 // to read. Each batch pays for the text again, and each part for its questions.
+// The batch that leaves the least room comes first.
 func (l *layout) batches(questions []int) ([]batch, error) {
-	prompt, err := l.run.Count(l.chat("", questions))
-	together := []batch{{questions, prompt, l.replyTokens(questions)}}
+	all, err := l.measure(questions)
+	together := []batch{all}
 	if err != nil || len(questions) == 1 || l.price(together) <= 2 {
 		return together, err
 	}

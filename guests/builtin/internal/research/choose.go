@@ -13,7 +13,7 @@ const comparedAtOnce = 32
 
 // choose has the model pick the findings that answer a question best, in rounds
 // if they are many. Where the budget or the model does not allow that, it
-// returns them as they are, and weighed is false.
+// returns the first of them, and weighed is false.
 func choose(run *sdk.Run, window int64, question string, findings []finding) (best []finding, weighed bool, err error) {
 	var distinct []finding
 	seen := map[string]bool{}
@@ -26,17 +26,24 @@ func choose(run *sdk.Run, window int64, question string, findings []finding) (be
 		return nil, true, nil
 	}
 	c := chooser{run: run, question: question, instructions: withBrief(chooseInstructions, run.Brief), window: window, replyTokens: min(window/4, 400), weighed: true}
-	for c.err == nil {
+	for c.kept = answersPerQuestion; c.err == nil; distinct, best = best, nil {
 		c.groups = 0
 		for group := range slices.Chunk(distinct, comparedAtOnce) {
 			best = append(best, c.pick(group)...)
 		}
-		if c.groups == 1 || len(best) <= 1 || len(best) == len(distinct) {
-			break
+		switch {
+		case c.groups == 1 || len(best) <= 1:
+			return best, c.weighed, c.err
+		case 4*len(best) <= 3*len(distinct):
+			c.kept = answersPerQuestion
+		case c.kept > 1:
+			// The window holds so few that each group must yield one, or the rounds would not end.
+			c.kept = 1
+		default:
+			return best, c.weighed && len(best) <= answersPerQuestion, c.err
 		}
-		distinct, best = best, nil
 	}
-	return best, c.weighed, c.err
+	return nil, false, c.err
 }
 
 type chooser struct {
@@ -44,17 +51,22 @@ type chooser struct {
 	question, instructions string
 	window, replyTokens    int64
 
-	groups  int
-	weighed bool
-	err     error
+	// kept is how many findings of a group go on to the next round.
+	kept, groups int
+	weighed      bool
+	err          error
 }
 
 func (c *chooser) pick(group []finding) []finding {
 	var text strings.Builder
 	var starts []int
-	for _, f := range group {
+	for i, f := range group {
 		starts = append(starts, text.Len())
-		text.WriteString(oneLine(f.evidence.Quote) + "\n\n")
+		text.WriteString(oneLine(f.evidence.Quote) + "\n")
+		// Sentences of one paragraph stay together, since one may lean on the other.
+		if i+1 == len(group) || f.evidence.Source != group[i+1].evidence.Source || f.evidence.Line != group[i+1].evidence.Line {
+			text.WriteString("\n")
+		}
 	}
 	chat := conversation(c.instructions, text.String()+"Question: "+c.question, c.replyTokens)
 	tokens, err := c.run.Count(chat)
@@ -83,14 +95,14 @@ func (c *chooser) pick(group []finding) []finding {
 		return picked
 	}
 	c.weighed = false
-	return group[:min(len(group), answersPerQuestion):min(len(group), answersPerQuestion)]
+	return slices.Clip(group[:min(len(group), c.kept)])
 }
 
 func (c *chooser) pickedFrom(group []finding, starts []int, prompt, reply string) (picked []finding) {
 	text := newSearchable(prompt)
 	for _, claim := range parseClaims(reply, 1) {
 		backing, supported := text.support(claim, c.question)
-		if !supported || len(picked) == answersPerQuestion {
+		if !supported || len(picked) == c.kept {
 			continue
 		}
 		after, _ := slices.BinarySearch(starts, backing.start+1)

@@ -47,7 +47,9 @@ type part struct {
 func openDocument(run *sdk.Run, path string, partBytes int) (*document, error) {
 	d := &document{run: run, name: path, start: position{1, 1}, partBytes: max(partBytes, minPartBytes)}
 	if resources := run.Brief.Resources; path == "" && len(resources) == 1 {
-		if d.name, d.text = resources[0].Name, resources[0].Content; d.text != "" || !holds(run, "Read") {
+		if d.name, d.text = resources[0].Name, resources[0].Content; resources[0].Artifact {
+			return d, d.readArtifact()
+		} else if d.text != "" || !holds(run, "Read") {
 			return d, nil
 		}
 	}
@@ -56,6 +58,18 @@ func openDocument(run *sdk.Run, path string, partBytes int) (*document, error) {
 	}
 	d.next, _ = json.Marshal(map[string]string{"file_path": d.name})
 	return d, d.fetch()
+}
+
+func (d *document) readArtifact() error {
+	var whole strings.Builder
+	for offset := int64(0); ; {
+		page, err := d.run.Read(0, d.name, offset, 0)
+		whole.WriteString(page.Text)
+		if offset = page.Next; err != nil || offset == 0 {
+			d.text = whole.String()
+			return err
+		}
+	}
 }
 
 type page struct {
@@ -116,6 +130,10 @@ func (d *document) nextPart(cut cutter, share func(text string) (float64, error)
 			return &part{d.text[:end], resume}, nil
 		}
 	}
+}
+
+func (d *document) lastLine(p *part) int {
+	return d.start.after(strings.TrimRight(p.text, " \r\n")).line
 }
 
 func (d *document) pass(p *part) {

@@ -24,6 +24,7 @@ const (
 
 type file struct {
 	Path string `json:"path"`
+	Size int64  `json:"size"`
 	// Target is the file that Path links to, if it is a link.
 	Target   string `json:"target"`
 	attached *abi.Resource
@@ -40,8 +41,9 @@ type file struct {
 // list finds the workspace's files, and adds those attached to the brief.
 func (s *survey) list() error {
 	for _, resource := range s.run.Brief.Resources {
-		if resource.Content != "" {
-			s.files = append(s.files, &file{Path: resource.Name, attached: &resource})
+		if resource.Content != "" || resource.Artifact {
+			attached := &abi.Resource{Name: resource.Name, Content: resource.Content, Artifact: resource.Artifact}
+			s.files = append(s.files, &file{Path: resource.Name, Size: max(resource.Bytes, int64(len(resource.Content))), attached: attached})
 		}
 	}
 	if holds(s.run, "Glob") {
@@ -99,7 +101,7 @@ func (s *survey) matching(field string, patterns []string) (map[string]*file, er
 		if !strings.Contains(glob, "/") {
 			glob = "**/" + glob
 		}
-		err := eachPage(s.run, "Glob", map[string]any{"pattern": glob + "/**", "limit": 2000}, func(reply abi.ToolReply) error {
+		err := s.eachPage("Glob", map[string]any{"pattern": glob + "/**", "limit": 2000}, func(reply abi.ToolReply) error {
 			var page struct {
 				Files   []*file
 				Skipped []struct{ Path, Reason string }
@@ -120,9 +122,10 @@ func (s *survey) matching(field string, patterns []string) (map[string]*file, er
 	return found, nil
 }
 
-func eachPage(run *sdk.Run, tool string, args any, take func(abi.ToolReply) error) error {
+func (s *survey) eachPage(tool string, args any, take func(abi.ToolReply) error) error {
 	for {
-		reply, err := run.Tool(tool, args)
+		s.pages++
+		reply, err := s.run.Tool(tool, args)
 		if err == nil {
 			err = take(reply)
 		}
@@ -136,13 +139,14 @@ func eachPage(run *sdk.Run, tool string, args any, take func(abi.ToolReply) erro
 // globEscapes also hides parentheses, with which a name could pass for two grants.
 var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, "(", `\(`, ")", `\)`)
 
+func (s *survey) readerBrief() abi.Brief {
+	own := s.run.Brief
+	return abi.Brief{Goal: "Answer the input's questions.", Facts: own.Facts, Constraints: own.Constraints, Common: own.Common}
+}
+
 // task lets a reader see this file and no other.
 func (s *survey) task(f *file) abi.Task {
-	parent := s.run.Brief
-	task := abi.Task{
-		Agent: "reader", Limits: abi.Limits{Window: s.input.ReaderWindow},
-		Brief: abi.Brief{Goal: "Answer the input's questions.", Facts: parent.Facts, Constraints: parent.Constraints, Common: parent.Common},
-	}
+	task := abi.Task{Agent: "reader", Limits: abi.Limits{Window: s.input.ReaderWindow}, Brief: s.readerBrief()}
 	input := readerInput{Questions: s.questions, Window: s.input.ReaderWindow, Oversize: s.input.Oversize}
 	if f.attached != nil {
 		task.Brief.Resources = []abi.Resource{*f.attached}

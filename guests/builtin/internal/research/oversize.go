@@ -101,7 +101,7 @@ func (r *reader) readFirstPart(batches []batch) error {
 		return err
 	}
 	if r.document.next != nil || strings.TrimSpace(r.document.text[len(first.text):]) != "" {
-		r.cutAtLine = r.document.start.after(strings.TrimRight(first.text, " \r\n")).line
+		r.cut = &shortfall{"oversize", fmt.Sprintf("it was read up to line %d", r.document.lastLine(first))}
 	}
 	return r.askEach(first, batches)
 }

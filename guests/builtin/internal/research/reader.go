@@ -25,9 +25,14 @@ type readerOutput struct {
 	// Skipped says why the file is not text that can be read.
 	Skipped string `json:"skipped,omitempty"`
 	// Unsupported counts the lines of the model's replies that were left out.
-	Unsupported int `json:"unsupported,omitempty"`
-	// CutAtLine is the last line that was read of a file that was truncated.
-	CutAtLine int `json:"cut_at_line,omitempty"`
+	Unsupported int        `json:"unsupported,omitempty"`
+	Cut         *shortfall `json:"cut,omitempty"`
+}
+
+// A shortfall says why a result rests on less than the whole file.
+type shortfall struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
 }
 
 type reader struct {
@@ -37,7 +42,7 @@ type reader struct {
 
 	found       [][]finding
 	unsupported int
-	cutAtLine   int
+	cut         *shortfall
 	replyCut    bool
 }
 
@@ -63,10 +68,14 @@ func Reader(run *sdk.Run, input readerInput) (abi.Result, error) {
 		return abi.Result{}, err
 	}
 	for i, question := range r.questions {
-		if len(r.found[i]) > answersPerQuestion {
-			if r.found[i], _, err = choose(run, r.window, question, r.found[i]); err != nil {
-				return abi.Result{}, err
-			}
+		if len(r.found[i]) <= answersPerQuestion {
+			continue
+		}
+		var weighed bool
+		if r.found[i], weighed, err = choose(run, r.window, question, r.found[i]); err != nil {
+			return abi.Result{}, err
+		} else if !weighed {
+			r.cut = cmp.Or(r.cut, &shortfall{"not_compared", "its findings could not be compared, so the first were kept"})
 		}
 	}
 	return r.result(), nil
@@ -96,6 +105,7 @@ func (r *reader) ask(p *part, questions []int) error {
 		return errThoughtOnly
 	}
 	text, answered := newSearchable(p.text), map[int]bool{}
+	var news strings.Builder
 	for _, c := range parseClaims(withoutThinking(reply.Message.Content), len(questions)) {
 		if c.question < 0 {
 			r.unsupported++
@@ -113,7 +123,13 @@ func (r *reader) ask(p *part, questions []int) error {
 		}
 		r.found[question] = appendNew(r.found[question], finding{backing.answer, evidence})
 		answered[question] = true
+		fmt.Fprintf(&news, "%d. %s (line %d)\n", question+1, backing.answer, evidence.Line)
 	}
+	entry := abi.LogEntry{Step: fmt.Sprintf("read lines %d to %d", r.document.start.line, r.document.lastLine(p)), Status: "done", Detail: news.String()}
+	if reply.FinishReason != abi.FinishStop {
+		entry.Status = "cut"
+	}
+	r.run.Log(entry)
 	if reply.FinishReason == abi.FinishStop {
 		return nil
 	}
@@ -122,14 +138,14 @@ func (r *reader) ask(p *part, questions []int) error {
 	if len(answered) > 0 && len(questions) > 0 {
 		return r.ask(p, questions)
 	}
-	r.replyCut = true
+	r.replyCut, r.cut = true, cmp.Or(r.cut, &shortfall{"reply_cut", "the model's reply was cut"})
 	return nil
 }
 
 func (r *reader) result() abi.Result {
 	answers, evidence := flatten(r.found)
-	result := abi.Result{Evidence: evidence, Truncated: r.replyCut || r.cutAtLine > 0}
-	result.Output, _ = json.Marshal(readerOutput{Answers: answers, Unsupported: r.unsupported, CutAtLine: r.cutAtLine})
+	result := abi.Result{Evidence: evidence, Truncated: r.cut != nil}
+	result.Output, _ = json.Marshal(readerOutput{Answers: answers, Unsupported: r.unsupported, Cut: r.cut})
 	doubt(&result, unsupportedLines, r.unsupported)
 	var lines []string
 	for _, a := range answers {
@@ -140,8 +156,8 @@ func (r *reader) result() abi.Result {
 		result.Conclusion = strings.Join(lines, "\n")
 	case r.replyCut:
 		result.Failure = abi.Failf(abi.AgentFailed, "the model's reply was cut before it gave an answer that the file supports")
-	case r.cutAtLine > 0:
-		result.Status, result.Conclusion = abi.Empty, fmt.Sprintf("Nothing in %s up to line %d answers the goal. The rest was not read.", r.document.name, r.cutAtLine)
+	case r.cut != nil:
+		result.Status, result.Conclusion = abi.Empty, "Nothing was found in "+r.document.name+", but "+r.cut.Message+"."
 	default:
 		result.Status, result.Conclusion = abi.Empty, "Nothing in "+r.document.name+" answers the goal."
 	}

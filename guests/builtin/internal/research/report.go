@@ -3,6 +3,7 @@ package research
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/airlock/airlock/abi"
 )
@@ -45,6 +46,33 @@ type problem struct {
 	Requested float64 `json:"requested,omitempty"`
 }
 
+func (f *file) problem() problem { return problem{f.Path, f.reason, f.message, f.limit, f.requested} }
+
+func (t tally) unnamed() int {
+	return t.Cut + t.Failed + t.Skipped + t.Pending - len(t.CutFiles) - len(t.FailedFiles) - len(t.SkippedFiles) - len(t.PendingFiles)
+}
+
+const fileList = "files.jsonl"
+
+// saveFileList names in an artifact every file that was not read to its end, if the output cannot.
+func (s *survey) saveFileList() {
+	if files, _ := s.tally(); files.unnamed() == 0 {
+		return
+	}
+	states := map[state]string{partlyRead: "cut", failed: "failed", skipped: "skipped"}
+	var list strings.Builder
+	for _, f := range s.files {
+		if states[f.state] != "" {
+			line, _ := abi.Encode(struct {
+				State string `json:"state"`
+				problem
+			}{states[f.state], f.problem()})
+			list.Write(append(line, '\n'))
+		}
+	}
+	s.saved = s.run.Save(fileList, list.String()) == nil
+}
+
 func (s *survey) tally() (t tally, unsupported int) {
 	var counts [skipped + 1]int
 	empty := 0
@@ -71,7 +99,7 @@ func (s *survey) problems(wanted state) []problem {
 		if room -= len(f.Path) + len(f.reason) + len(f.message) + 64; room < 0 {
 			break
 		}
-		problems = append(problems, problem{f.Path, f.reason, f.message, f.limit, f.requested})
+		problems = append(problems, f.problem())
 	}
 	return problems
 }
@@ -83,12 +111,16 @@ func (s *survey) report(found [][]finding) abi.Result {
 	result.Output, _ = json.Marshal(output{s.questions, answers, files})
 
 	unread := files.Cut + files.Failed + files.Pending
-	unnamed := unread + files.Skipped - len(files.CutFiles) - len(files.FailedFiles) - len(files.SkippedFiles) - len(files.PendingFiles)
-	result.Truncated = unread+unnamed > 0
+	unnamed := files.unnamed()
+	result.Truncated = unread > 0 || s.dropped || unnamed > 0 && !s.saved
 	doubt(&result, "Files that were not read to their end, and may hold answers", unread)
-	doubt(&result, "Files that were not read, and that there is no room to name", unnamed)
+	if s.saved {
+		doubt(&result, "Files that were not read, and that only the artifact "+fileList+" names", unnamed)
+	} else {
+		doubt(&result, "Files that were not read, and that there is no room to name", unnamed)
+	}
 	doubt(&result, unsupportedLines, unsupported)
-	doubt(&result, "Questions whose findings could not be compared, and are given in the order of the files", s.unweighed)
+	doubt(&result, "Questions whose findings could not be compared, and are given from the most relevant files", s.unweighed)
 	switch {
 	case len(answers) > 0:
 		result.Status = abi.Done

@@ -16,10 +16,11 @@ type input struct {
 	Oversize     oversize `json:"oversize"`
 	Include      []string `json:"include"`
 	Exclude      []string `json:"exclude"`
+	DryRun       bool     `json:"dry_run"`
 }
 
-// Research gives each file to a reader, and answers from what they found. It
-// holds no grant to read, so their quotations are all that it sees of a file.
+// Research gives each file to a reader, and answers from what they found. Their
+// quotations are all that its model sees of a file.
 func Research(run *sdk.Run, in input) (abi.Result, error) {
 	questions, err := questionsOf(run.Brief.Goal)
 	if err != nil {
@@ -34,21 +35,30 @@ func Research(run *sdk.Run, in input) (abi.Result, error) {
 	if err := s.list(); err != nil {
 		return abi.Result{}, err
 	}
+	if in.DryRun {
+		return s.dryRun()
+	}
+	if err := s.rank(); err != nil {
+		return abi.Result{}, err
+	}
 	if err := s.readAll(); err != nil {
 		return abi.Result{}, err
 	}
+	s.saveFileList()
 	if err := s.checkpoint(); err != nil {
 		return abi.Result{}, err
 	}
 	found := s.findings()
 	for i, question := range questions {
-		var weighed bool
-		if found[i], weighed, err = choose(run, ownWindow, question, found[i]); err != nil {
+		best, weighed, err := choose(run, ownWindow, question, found[i])
+		if err != nil {
 			return abi.Result{}, err
 		}
 		if !weighed {
 			s.unweighed++
+			s.dropped = s.dropped || len(found[i]) > min(len(best), answersPerQuestion)
 		}
+		found[i] = best
 	}
 	return s.report(found), nil
 }

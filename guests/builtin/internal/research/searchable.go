@@ -89,7 +89,9 @@ func (s *searchable) insideWord(at int) bool {
 type termSet map[string]bool
 
 // terms are a text's longer words, acronyms and numbers, and its pairs of ideographs and kana.
-func terms(text string) termSet {
+func terms(text string) termSet { return termsFrom(text, 4) }
+
+func termsFrom(text string, shortestWord int) termSet {
 	found := termSet{}
 	var previous rune
 	for _, r := range text {
@@ -99,7 +101,7 @@ func terms(text string) termSet {
 		previous = r
 	}
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isWordRune(r) || unspaced(r) }) {
-		if len(word) > 3 || len(word) > 1 && word == strings.ToUpper(word) || unicode.IsDigit(rune(word[0])) {
+		if len(word) >= shortestWord || len(word) > 1 && word == strings.ToUpper(word) || unicode.IsDigit(rune(word[0])) {
 			found[strings.ToLower(word)] = true
 		}
 	}

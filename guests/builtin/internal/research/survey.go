@@ -3,7 +3,6 @@ package research
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,8 +16,21 @@ type survey struct {
 	input     input
 	questions []string
 	files     []*file
-	// unweighed counts the questions whose findings the model could not compare.
+	// pages counts the calls that listed or searched the folder.
+	pages int64
+	// unweighed counts the questions whose findings the model could not compare,
+	// and dropped says that some of those are left out.
 	unweighed int
+	dropped   bool
+	// saved says that an artifact names every file that was not read.
+	saved bool
+
+	purse   *purse
+	reading map[int]*file
+}
+
+func (s *survey) queue() []*file {
+	return slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool { return f.state != pending })
 }
 
 // readAll keeps only a few readers queued, so that it can stop when the budget does.
@@ -27,13 +39,16 @@ func (s *survey) readAll() error {
 	if err != nil {
 		return err
 	}
-	queue := slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool { return f.state != pending })
+	s.purse, s.reading = &purse{start: budget, answered: map[int]bool{}}, map[int]*file{}
+	if s.purse.forecast, err = s.forecast(); err != nil {
+		return err
+	}
+	queue := s.queue()
 	if allowed := int(max(budget.Children, 0)); budget.Children != 0 && len(queue) > allowed {
 		giveUp(queue[allowed:], &abi.Failure{Reason: abi.CallsExceeded, Message: "no child was left for it", Setting: "children"})
 		queue = queue[:allowed]
 	}
-	reading := map[int]*file{}
-	for done, nextCheckpoint := 0, 0; len(queue)+len(reading) > 0; done++ {
+	for done, nextCheckpoint := 0, 0; len(queue)+len(s.reading) > 0; done++ {
 		// At growing intervals, so that all checkpoints together take linear time.
 		if done >= nextCheckpoint {
 			nextCheckpoint += nextCheckpoint/4 + 1
@@ -41,21 +56,16 @@ func (s *survey) readAll() error {
 				return err
 			}
 		}
-		// One request each, since each carries every question.
-		for ; len(queue) > 0 && int64(len(reading))/2 < max(budget.Parallel, 1); queue = queue[1:] {
-			if err := s.spawn(queue[0], reading); err != nil {
-				return err
-			}
-		}
-		if len(reading) == 0 {
-			break
+		if queue, err = s.startSome(queue); err != nil || len(s.reading) == 0 {
+			return err
 		}
 		handle, result, err := s.run.Wait()
 		if err != nil {
 			return err
 		}
-		s.record(reading[handle], result)
-		delete(reading, handle)
+		s.record(s.reading[handle], result)
+		s.purse.settle(s.reading[handle], result.Usage)
+		delete(s.reading, handle)
 		if stop, err := s.mustStop(result.Failure); err != nil {
 			return err
 		} else if stop {
@@ -66,14 +76,38 @@ func (s *survey) readAll() error {
 	return nil
 }
 
+// startSome returns the files that must wait.
+func (s *survey) startSome(queue []*file) ([]*file, error) {
+	for ; len(queue) > 0 && int64(len(s.reading))/2 < max(s.purse.start.Parallel, 1); queue = queue[1:] {
+		left, err := s.run.Budget()
+		if err != nil {
+			return nil, err
+		}
+		covered := s.purse.covers(left, queue[0])
+		if !covered && len(s.reading) > 0 {
+			break
+		}
+		task := s.task(queue[0])
+		if !covered {
+			task.Limits = task.Limits.Or(s.purse.rest(left))
+		}
+		// One request each, since each carries every question.
+		if err := s.spawn(queue[0], task); err != nil {
+			return nil, err
+		}
+	}
+	return queue, nil
+}
+
 // spawn fails only the file if no grant can spell its name.
-func (s *survey) spawn(f *file, reading map[int]*file) error {
-	handles, err := s.run.Spawn(s.task(f))
+func (s *survey) spawn(f *file, task abi.Task) error {
+	handles, err := s.run.Spawn(task)
 	if refusal, _ := errors.AsType[*abi.Error](err); refusal != nil && refusal.Code == abi.BadRequest {
 		f.state, f.reason, f.message = failed, string(refusal.Code), refusal.Message
 		return nil
 	} else if err == nil {
-		reading[handles[0]] = f
+		s.reading[handles[0]] = f
+		s.purse.promise(f)
 	}
 	return err
 }
@@ -130,16 +164,14 @@ func (s *survey) record(f *file, result abi.Result) {
 		f.message = strings.TrimPrefix(result.Failure.Error(), f.reason+": ")
 	case output.Skipped != "":
 		f.state, f.reason, f.message = skipped, output.Skipped, result.Conclusion
-	case output.CutAtLine > 0:
-		f.state, f.reason, f.message = partlyRead, "oversize", fmt.Sprintf("it was read up to line %d", output.CutAtLine)
-	case result.Truncated:
-		f.state, f.reason, f.message = partlyRead, "reply_cut", "the model's reply was cut"
+	case output.Cut != nil:
+		f.state, f.reason, f.message = partlyRead, output.Cut.Reason, output.Cut.Message
 	default:
 		f.state = fullyRead
 	}
 }
 
-// findings are in the order of the files, whichever reader finished first.
+// findings are in the order of the files' relevance, whichever reader finished first.
 func (s *survey) findings() [][]finding {
 	found := make([][]finding, len(s.questions))
 	for _, f := range s.files {
