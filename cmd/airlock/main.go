@@ -45,6 +45,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newRunCommand(), newInspectCommand(), newAgentsCommand(), newTrustCommand())
 	root.AddCommand(newRunsCommand(), newPruneCommand())
+	root.AddCommand(newMemoryCommand())
 	root.AddCommand(newShowCommand(), newExportCommand())
 	return root
 }

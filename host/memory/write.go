@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -108,16 +109,14 @@ func (a writeArgs) change(call host.Call, now time.Time) (c Change, err error) {
 	return c.checked(now)
 }
 
-// maxAgeDays keeps a duration from overflowing.
-const maxAgeDays = 100_000
-
-// ParseAge reads a span of time above zero, such as "90m", "12h" or "30d".
+// ParseAge reads a span of time above zero, such as "12h", "30d" or "2w".
 func ParseAge(text string) (time.Duration, error) {
 	lower := strings.ToLower(strings.TrimSpace(text))
 	age, _ := time.ParseDuration(lower)
-	if number, inDays := strings.CutSuffix(lower, "d"); inDays {
-		if days, err := strconv.ParseFloat(number, 64); err == nil && 0 < days && days <= maxAgeDays {
-			age = time.Duration(days * float64(day))
+	for suffix, unit := range map[string]float64{"d": float64(day), "w": float64(7 * day)} {
+		number, hasUnit := strings.CutSuffix(lower, suffix)
+		if count, err := strconv.ParseFloat(number, 64); hasUnit && err == nil && 0 < count && count*unit < math.MaxInt64 {
+			age = time.Duration(count * unit)
 		}
 	}
 	if age <= 0 {

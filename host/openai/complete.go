@@ -34,7 +34,7 @@ func (m *Model) Complete(ctx context.Context, prompt host.Prompt) (host.Completi
 
 	attemptCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	a := &attempt{model: m, prompt: prompt, request: request, reply: newReply(prompt)}
+	a := &attempt{model: m, path: "/chat/completions", prompt: prompt, request: request, reply: newReply(prompt)}
 	a.watchdog = time.AfterFunc(m.stallTimeout, func() { cancel(errStalled) })
 	defer a.watchdog.Stop()
 
@@ -53,9 +53,10 @@ func (m *Model) Complete(ctx context.Context, prompt host.Prompt) (host.Completi
 	return completion, a.explain(err)
 }
 
-// An attempt is the state of one call to Complete.
+// An attempt is the state of one call to Complete or Embed.
 type attempt struct {
 	model    *Model
+	path     string
 	prompt   host.Prompt
 	request  *request
 	reply    *reply

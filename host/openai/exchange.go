@@ -18,6 +18,17 @@ func (a *attempt) Do(standard *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	response, err := a.send(standard, body)
+	if err != nil {
+		return nil, err
+	}
+	a.events = newEventReader(response.Body, a.model.maxResponseBytes)
+	response.Body = a.events
+	return response, nil
+}
+
+// send returns a response only if the server has accepted the request.
+func (a *attempt) send(standard *http.Request, body []byte) (*http.Response, error) {
 	target := *standard.URL
 	target.User, target.RawQuery = a.model.baseURL.User, a.model.baseURL.RawQuery
 	ctx := a.connection.trace(standard.Context())
@@ -40,8 +51,6 @@ func (a *attempt) Do(standard *http.Request) (*http.Response, error) {
 		refusal.status, refusal.header = response.StatusCode, response.Header
 		return nil, refusal
 	}
-	a.events = newEventReader(response.Body, a.model.maxResponseBytes)
-	response.Body = a.events
 	return response, nil
 }
 

@@ -68,7 +68,7 @@ func (a *attempt) diagnose(c *complaint) (string, host.ModelError) {
 	case status < 500 && unknownModel.MatchString(text):
 		return fmt.Sprintf("does not know the model %q", m.name), host.ModelError{Setting: settingModel}
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusNotImplemented:
-		return "does not serve /chat/completions" + m.pathHint(), host.ModelError{Setting: settingBaseURL}
+		return "does not serve " + a.path + m.pathHint(), host.ModelError{Setting: settingBaseURL}
 	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity,
 		status == 0 && strings.Contains(text, "invalid_request"):
 		return a.diagnoseBadRequest(c)

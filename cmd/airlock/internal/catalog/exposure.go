@@ -25,6 +25,8 @@ var powers = map[string]Power{
 	"Edit":          {Words: "change files", Reads: true},
 	"Bash":          {Words: "run commands, in a sandbox with no network", Reads: true},
 	"WebFetch":      {Words: "fetch web pages", Sends: true},
+	"MemoryRead":    {Words: "read shared memory", Reads: true},
+	"MemoryWrite":   {Words: "save notes that other agents will read"},
 	host.AgentGrant: {Words: "hand work to other agents"},
 }
 
@@ -61,7 +63,7 @@ func (c *Catalog) Exposure(name string, manifest abi.Manifest, s settings.Settin
 	for queue := []visit{{manifest, host.Grants{{{Tool: "*"}}}, ""}}; len(queue) > 0 && (reads == "" || sends == ""); queue = queue[1:] {
 		v := queue[0]
 		use, passOn, _ := host.NarrowTo(v.manifest, v.given, v.given)
-		for _, grant := range slices.Concat(v.manifest.Tools, []string{"Read", "Grep", "Glob", "Edit", "Bash", "WebFetch"}) {
+		for _, grant := range slices.Concat(v.manifest.Tools, []string{"Read", "Grep", "Glob", "Edit", "Bash", "WebFetch", "MemoryRead"}) {
 			tool, _, _ := strings.Cut(grant, "(")
 			if power, _ := PowerOf(tool, s); !use.Scope(tool).Empty() {
 				if power.Reads {

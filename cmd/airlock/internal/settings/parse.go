@@ -112,5 +112,5 @@ func (s *Settings) check() error {
 		models[strings.ToLower(alias)] = model
 	}
 	s.Models = models
-	return nil
+	return s.Memory.check()
 }

@@ -34,6 +34,7 @@ type Settings struct {
 	Shell      Shell
 	Web        Web
 	Store      Store
+	Memory     Memory
 }
 
 // A Model is what an alias stands for.
@@ -124,7 +125,7 @@ func (s Settings) under(user Settings) Settings {
 			Bubblewrap: user.Shell.Bubblewrap, Limits: Limits{user.Shell.Limits.Or(s.Shell.Limits.Limits)},
 		},
 		Web:   Web{slices.Concat(user.Web.Credentials, s.Web.Credentials)},
-		Store: user.Store,
+		Store: user.Store, Memory: user.Memory,
 	}
 }
 

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/cmd/airlock/internal/settings"
+	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/host/memory"
+	"github.com/airlock/airlock/host/openai"
+	"github.com/airlock/airlock/runtime/store"
+)
+
+// newMemory gives one notice of a failing embedder, however many calls it fails.
+func (e environment) newMemory(s *store.Store, notice func(format string, args ...any)) (*memory.Memory, error) {
+	set := e.settings.Memory
+	var warned sync.Once
+	options := memory.Options{
+		ReconfirmAfter: set.ReconfirmAfter.Duration, ArchiveAfter: set.ArchiveAfter.Duration, MinSimilarity: set.Embeddings.MinSimilarity,
+		Review: func(_ context.Context, p memory.Proposal) memory.Verdict {
+			if slices.ContainsFunc(set.Accept, func(rule settings.Rule) bool { return rule.Accepts(p) }) {
+				return memory.Accepted
+			}
+			return memory.Pending
+		},
+		Warn: func(err error) { warned.Do(func() { notice("memory goes on without vectors: %v", err) }) },
+	}
+	if set.RecallTokens != nil {
+		options.RecallTokens = cmp.Or(*set.RecallTokens, abi.None)
+	}
+	return memory.New(s.Memory(), options)
+}
+
+// newEmbedder returns nil if the settings have none. It sends only the key that they name.
+func (e environment) newEmbedder() (host.Embedder, error) {
+	set := e.settings.Memory.Embeddings
+	if set.Model == "" {
+		return nil, nil
+	}
+	options := openai.Options{Model: set.Model, BaseURL: set.BaseURL, APIKey: os.Getenv(set.APIKeyEnv)}
+	if set.APIKeyEnv != "" && options.APIKey == "" {
+		return nil, fmt.Errorf("memory.embeddings needs the variable %s, which is not set", set.APIKeyEnv)
+	}
+	embedder, err := openai.NewEmbedder(options)
+	if err != nil {
+		return nil, fmt.Errorf("memory.embeddings: %w", err)
+	}
+	return embedder, nil
+}
