@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -31,8 +29,8 @@ last run. Long-term memory stays, and so does a run that is still going.`,
 		RunE: func(command *cobra.Command, _ []string) error {
 			filter := picker.filter(command)
 			if command.Flags().Changed("older-than") {
-				age, err := parseAge(olderThan)
-				if err != nil {
+				age, err := memory.ParseAge(olderThan)
+				if err != nil && olderThan != "0" {
 					return fmt.Errorf("--older-than: %w", err)
 				}
 				filter.Before = time.Now().Add(-age)
@@ -82,20 +80,4 @@ func writePruning(w io.Writer, pruning display.Pruning, asJSON bool) error {
 		return display.WriteJSON(w, pruning)
 	}
 	return pruning.Write(w)
-}
-
-// parseAge reads a duration, which may also be in days or weeks.
-func parseAge(text string) (time.Duration, error) {
-	lower := strings.ToLower(strings.TrimSpace(text))
-	for suffix, unit := range map[string]time.Duration{"d": 24 * time.Hour, "w": 7 * 24 * time.Hour} {
-		if digits, found := strings.CutSuffix(lower, suffix); found {
-			if count, err := strconv.ParseFloat(digits, 64); err == nil && count >= 0 && count*float64(unit) < math.MaxInt64 {
-				return time.Duration(count * float64(unit)), nil
-			}
-		}
-	}
-	if age, err := time.ParseDuration(lower); err == nil && age >= 0 {
-		return age, nil
-	}
-	return 0, fmt.Errorf("%.40q is not an age such as 30d, 2w or 12h", text)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"errors"
 	"os"
 	"path/filepath"
@@ -152,5 +153,37 @@ func TestLastHandoffStaysWithinItsTenantAndTask(t *testing.T) {
 	}
 	if _, _, err := s.LastHandoff(t.Context(), "", "t"); !errors.Is(err, journal.ErrNotFound) {
 		t.Errorf("got %v, want ErrNotFound", err)
+	}
+}
+
+func TestTheNextPruneFinishesOneThatWasCutShort(t *testing.T) {
+	ctx, s := t.Context(), openAt(t, freshPath(t), Options{})
+	recordRun(t, s, rootOf("run"), 3, 1000, journal.Ending{})
+	_, err := s.pruneRun(ctx, "run", Filter{})
+	noError(t, err)
+	recordRun(t, s, rootOf("run"), 2, 1000, journal.Ending{})
+	_, err = s.Prune(ctx, Filter{Prefix: "none"})
+	noError(t, err)
+	wantExchanges(t, s, "run", 1000, 2)
+	wantSound(t, s)
+}
+
+func TestPruneTakesSmallerStepsOnAFullDisk(t *testing.T) {
+	s := openAt(t, freshPath(t), Options{})
+	_, err := s.writer.Exec(`PRAGMA max_page_count = 100`)
+	noError(t, err)
+	for room, want := range map[int64]error{20: nil, 0: ErrDiskFull} {
+		left := int64(100)
+		err := s.inSteps(t.Context(), func(tx *sql.Tx, most int64) (int64, error) {
+			if most > room {
+				return 0, adding(string(make([]byte, 1<<20)), nil)(tx)
+			}
+			freed := min(most, left)
+			left -= freed
+			return freed, nil
+		})
+		if !errors.Is(err, want) || (left == 0) != (want == nil) {
+			t.Errorf("with room for %d: got %v, and %d are left", room, err, left)
+		}
 	}
 }
