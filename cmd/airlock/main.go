@@ -46,6 +46,6 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newRunCommand(), newInspectCommand(), newAgentsCommand(), newTrustCommand())
 	root.AddCommand(newRunsCommand(), newPruneCommand())
 	root.AddCommand(newMemoryCommand())
-	root.AddCommand(newShowCommand(), newExportCommand())
+	root.AddCommand(newShowCommand(), newReplayCommand(), newExportCommand())
 	return root
 }
