@@ -107,15 +107,18 @@ func fateOf(record *view.Record) string {
 func opOf(frame *view.Frame) string { return cmp.Or(string(frame.Op), "malformed") }
 
 func writeEnding(out *bufio.Writer, result abi.Result) {
-	var text strings.Builder
+	title := "Result:"
 	if result.Status == view.Running || result.Status == view.Interrupted || result.Status == view.Unfinished {
-		_ = Result(&text, Outcome{Result: result})
-		writeBlock(out, "Last checkpoint:", text.String())
-	} else {
-		// Most agents that give both say in the conclusion what the output holds.
-		_ = Result(&text, Outcome{Result: result, RetoldOutput: result.Conclusion != "" && len(result.Output) > remarkWidth})
-		writeBlock(out, "Result:", text.String())
+		title = "Last checkpoint:"
 	}
+	// Most agents that give both say in the conclusion what the output holds.
+	outcome := Outcome{Result: result, RetoldOutput: result.Conclusion != "" && len(result.Output) > 0}
+	if outcome.RetoldOutput {
+		title = strings.Replace(title, ":", " (--json adds its output):", 1)
+	}
+	var text strings.Builder
+	_ = Result(&text, outcome)
+	writeBlock(out, title, text.String())
 	if sheet := result.Handoff; sheet != nil {
 		var decisions []string
 		for _, decision := range sheet.Decisions {
