@@ -125,6 +125,7 @@ func (l *loop) useTool(call abi.ToolCall) (string, error) {
 	if err := argumentsOf(call, &args); err != nil {
 		return "", err
 	}
+	l.wantsTools = true
 	// One call too many would end the run with no result.
 	if budget, err := l.run.Budget(); err != nil || budget.ToolCalls == abi.None {
 		return "", cmp.Or(err, errors.New("no tool calls are left"))

@@ -59,29 +59,39 @@ func (l *loop) handoffFrom(reported reportedSheet) *abi.Handoff {
 // handoff is the sheet that takes no model to write: the earlier one, and what has happened since.
 func (l *loop) handoff(result abi.Result) *abi.Handoff {
 	const recent = 12
-	sheet := l.sheet
-	sheet.Goal, sheet.Files = l.sheetGoal(), l.sheetFiles()
-	sheet.Problems = slices.Concat(sheet.Problems, latest(l.problems, recent/2), latest(l.team.caveats(), recent/2))
+	sheet := abi.Handoff{Goal: l.sheetGoal(), Decisions: l.sheet.Decisions, ToDo: l.sheet.ToDo, Files: l.sheetFiles()}
+	sheet.Problems = bounded(slices.Concat(l.sheet.Problems, latest(l.problems, recent/2), latest(l.team.caveats(), recent/2)))
+	done := slices.Clone(l.sheet.Done)
 	if !result.Truncated && result.Failure == nil {
-		sheet.Done = slices.Concat(sheet.Done, []string{clip(result.Conclusion, keptBytes)})
+		sheet.Done = bounded(append(done, clip(result.Conclusion, keptBytes)))
 		return &sheet
 	}
-	sheet.Done = slices.Clone(sheet.Done)
 	for _, step := range latest(l.team.ended, recent) {
 		if step.Result.OK {
-			sheet.Done = append(sheet.Done, fmt.Sprintf("The step %q found: %s", step.ID, oneLine(step.Result.Conclusion, 300)))
+			done = append(done, fmt.Sprintf("The step %q found: %s", step.ID, oneLine(step.Result.Conclusion, 300)))
 		}
 	}
 	for _, step := range latest(l.steps, recent) {
-		sheet.Done = append(sheet.Done, "Called "+step)
+		done = append(done, "Called "+step)
 	}
 	if notes := cmp.Or(l.notes, l.history.summary); notes != "" {
-		sheet.Done = append(sheet.Done, "Noted: "+clip(notes, keptBytes))
+		done = append(done, "Noted: "+clip(notes, keptBytes))
 	}
-	if len(sheet.ToDo) == 0 {
+	if sheet.Done = bounded(done); len(sheet.ToDo) == 0 {
 		sheet.ToDo = []string{"Finish the goal. The work stopped part of the way."}
 	}
 	return &sheet
+}
+
+// bounded keeps a sheet from growing with each agent that it passes through.
+func bounded(items []string) []string {
+	room := 8 << 10
+	for i, item := range slices.Backward(items) {
+		if room -= len(item); room < 0 {
+			return append([]string{"(Earlier items are left out.)"}, items[i+1:]...)
+		}
+	}
+	return items
 }
 
 func (l *loop) sheetGoal() string { return clip(cmp.Or(l.sheet.Goal, l.goal), 2*keptBytes) }

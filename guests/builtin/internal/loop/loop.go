@@ -44,6 +44,8 @@ type loop struct {
 	sheet abi.Handoff
 	// unsure is the last tool call, if nobody knows whether it took effect.
 	unsure string
+	// wantsTools says that the model has called one of the host's tools.
+	wantsTools bool
 	// spent says that a limit of the whole run is nearly reached.
 	spent bool
 

@@ -55,7 +55,7 @@ func (l *loop) lack(left abi.Limits, promptTokens int64) string {
 	switch {
 	case left.ModelCalls != 0 && left.ModelCalls < 2:
 		return "its model calls are used up (setting: model-calls)"
-	case left.ToolCalls == abi.None && len(l.steps) > 0:
+	case left.ToolCalls == abi.None && l.wantsTools:
 		return "its tool calls are used up (setting: tool-calls)"
 	case left.Tokens != 0 && left.Tokens < 2*(promptTokens+l.reportTokens()):
 		return "its tokens are nearly used up (setting: tokens)"

@@ -63,7 +63,8 @@ func (t *team) wait() map[string]bool {
 		if news[step.ID] = true; step.State == sdk.Ended {
 			t.file(step)
 		}
-		if t.reviewed[step.ID] {
+		// Steps that could not start come first, and all of them have to be filed.
+		if t.reviewed[step.ID] && step.Result.Handle != 0 {
 			break
 		}
 	}
