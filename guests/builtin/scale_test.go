@@ -57,7 +57,7 @@ func BenchmarkScale(b *testing.B) {
 	if err := os.WriteFile(module, must(buildModule()), 0o600); err != nil {
 		b.Fatal(err)
 	}
-	measure := func(files int) (seconds, bytes float64) {
+	measure := func(files int) (seconds, busy, bytes float64) {
 		command := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkScale$", "-test.benchtime=1x")
 		command.Env = append(os.Environ(), "AIRLOCK_SCALE_DIR="+library(b, files, 60), "AIRLOCK_SCALE_MODULE="+module, "AIRLOCK_SCALE_CACHE="+cacheDir)
 		output, err := command.CombinedOutput()
@@ -66,15 +66,18 @@ func BenchmarkScale(b *testing.B) {
 		if _, _ = fmt.Sscan(figures, &read, &tokens, &seconds, &bytes); err != nil || read != files {
 			b.Fatalf("%d files gave %v: %s", files, err, output)
 		}
-		b.Logf("%d files: %d tokens, %.2f s, %.0f MiB", files, tokens, seconds, bytes/(1<<20))
-		return seconds, bytes
+		busy = (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
+		b.Logf("%d files: %d tokens, %.2f s, %.0f MiB; %.2f s of CPU with the start", files, tokens, seconds, bytes/(1<<20), busy)
+		return seconds, busy, bytes
 	}
-	// This fills the cache, so that compiling hides no growth.
+	// The first fills the cache. Neither compiling nor starting may hide growth.
 	measure(1)
+	_, start, _ := measure(1)
 	for b.Loop() {
-		fewSeconds, fewBytes := measure(300)
-		manySeconds, manyBytes := measure(3000)
+		fewSeconds, fewBusy, fewBytes := measure(300)
+		manySeconds, manyBusy, manyBytes := measure(3000)
 		b.ReportMetric(manySeconds/fewSeconds, "time-ratio")
+		b.ReportMetric((manyBusy-start)/(fewBusy-start), "cpu-ratio")
 		b.ReportMetric(manyBytes/fewBytes, "memory-ratio")
 	}
 }
