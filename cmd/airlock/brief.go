@@ -17,6 +17,8 @@ import (
 
 const stdinName = "-"
 
+var errNoGoal = errors.New("the agent has nothing to do: give a goal, --input or a --brief with one of them")
+
 type briefFlags struct {
 	file, input, schema string
 	attach              []string
@@ -62,9 +64,6 @@ func (f *briefFlags) read(ctx context.Context, goal []string, limit int64, stdin
 		if err := abi.Decode([]byte(text), &brief.OutputSchema); err != nil {
 			return brief, fmt.Errorf("the schema in %s: %w", f.schema, err)
 		}
-	}
-	if brief.Goal == "" && len(brief.Input) == 0 {
-		return brief, errors.New("the agent has nothing to do: give a goal, --input or a --brief with one of them")
 	}
 	for _, path := range f.attach {
 		resource := abi.Resource{Name: filepath.ToSlash(path)}

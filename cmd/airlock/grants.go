@@ -49,6 +49,11 @@ func (s *session) allowed() (runtime.RunOptions, error) {
 			allowed.Allow = append(allowed.Allow, tool)
 		}
 	}
+	// The orchestrator may choose any agent, unless the user has.
+	isAgentGrant := func(grant string) bool { return strings.HasPrefix(grant+"(", host.AgentGrant+"(") }
+	if s.isOrchestrator() && !slices.ContainsFunc(slices.Concat(allowed.Allow, allowed.Ask), isAgentGrant) {
+		allowed.Allow = append(allowed.Allow, host.AgentGrant)
+	}
 	// The children of Airlock's own modules come with them.
 	for _, grant := range s.source.Manifest.Tools {
 		if s.found.Origin == catalog.BuiltIn && strings.HasPrefix(grant, host.AgentGrant+"(") {

@@ -54,16 +54,18 @@ func registerBounds(flags *pflag.FlagSet, options *runtime.Options) {
 
 // A limitFlag leaves its target unset unless it is given, and takes 0 to mean none at all.
 type limitFlag[T ~int64 | ~float64] struct {
-	target         *T
-	kind, fallback string
-	parse          func(string) (T, error)
+	target *T
+	// text is the default, until the flag is given.
+	kind, text string
+	parse      func(string) (T, error)
 }
 
 func (f *limitFlag[T]) Type() string   { return f.kind }
-func (f *limitFlag[T]) String() string { return f.fallback }
+func (f *limitFlag[T]) String() string { return f.text }
 
 func (f *limitFlag[T]) Set(text string) error {
-	value, err := f.parse(strings.TrimSpace(text))
+	f.text = strings.TrimSpace(text)
+	value, err := f.parse(f.text)
 	switch {
 	case err != nil:
 		return err

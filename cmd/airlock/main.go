@@ -43,7 +43,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, command.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newInspectCommand(), newAgentsCommand(), newTrustCommand())
+	root.AddCommand(newRunCommand(), newResumeCommand(), newInspectCommand(), newAgentsCommand(), newTrustCommand())
 	root.AddCommand(newRunsCommand(), newPruneCommand())
 	root.AddCommand(newMemoryCommand())
 	root.AddCommand(newShowCommand(), newReplayCommand(), newExportCommand())

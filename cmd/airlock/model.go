@@ -25,6 +25,8 @@ const howToSetModel = "name one with --model, and set --base-url or OPENAI_API_K
 type modelFlags struct {
 	name, baseURL, prices string
 	required, strict      bool
+	// earlierEnvironment is that of the run that is resumed.
+	earlierEnvironment map[string]string
 }
 
 func (f *modelFlags) register(flags *pflag.FlagSet) {
@@ -65,7 +67,7 @@ func (s *session) chooseModels(options *runtime.Options) (err error) {
 
 // defaultModel never spends money on a key alone, which many people keep in their environment.
 func (s *session) defaultModel() (host.Model, error) {
-	name := cmp.Or(s.model.name, s.found.Policy.Model, os.Getenv("AIRLOCK_MODEL"), s.settings.Model)
+	name := cmp.Or(s.model.name, s.found.Policy.Model, s.model.fromEnvironment("AIRLOCK_MODEL"), s.settings.Model)
 	if name == "" && s.source.Markdown != nil && s.settings.Models[s.source.Markdown.Model].Name != "" {
 		name = s.source.Markdown.Model
 	}
@@ -83,13 +85,15 @@ func (s *session) defaultModel() (host.Model, error) {
 		return s.connect(chosen)
 	case s.model.required:
 		return nil, errors.New("--require-model is set, and there is no language model: " + howToSetModel)
-	case s.source.Markdown == nil:
+	case !s.callsTools():
 		display.Notice(s.stderr, "using the offline model %s, which ranks sentences and is no language model. For a real one, %s.", offline.Name, howToSetModel)
 	}
 	return offline.New(), nil
 }
 
-func (s *session) baseURL() string { return cmp.Or(s.model.baseURL, os.Getenv("OPENAI_BASE_URL")) }
+func (s *session) baseURL() string {
+	return cmp.Or(s.model.baseURL, s.model.fromEnvironment("OPENAI_BASE_URL"))
+}
 
 // connect sends a key only where it was meant to go: a model with a server of
 // its own gets OPENAI_API_KEY only by naming it.

@@ -17,13 +17,14 @@ import (
 
 type outputFlags struct {
 	json, markdown, quiet, propose bool
-	patch, failOn, log             string
+	patch, failOn, log, artifacts  string
 }
 
 func (f *outputFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&f.propose, "propose", false, "change no file, and print the changes as a patch for git apply")
 	flags.StringVar(&f.patch, "patch", "", "like --propose, but write the patch to `FILE`")
+	flags.StringVar(&f.artifacts, "artifacts", "", "write the result's artifacts into the empty folder `DIR`")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 	flags.BoolVar(&f.markdown, "markdown", false, "print the result as Markdown")
 	flags.StringVar(&f.failOn, "fail-on", "", "exit with 4 on a finding of this `SEVERITY` or worse: "+strings.Join(display.Severities, ", "))
@@ -37,6 +38,11 @@ func (f *outputFlags) proposes() bool { return f.propose || f.patch != "" }
 func (f *outputFlags) check() error {
 	if f.failOn = strings.ToLower(f.failOn); f.failOn != "" && !slices.Contains(display.Severities, f.failOn) {
 		return fmt.Errorf("--fail-on must be one of %s", strings.Join(display.Severities, ", "))
+	}
+	if f.artifacts != "" {
+		if err := prepareArtifactFolder(f.artifacts); err != nil {
+			return err
+		}
 	}
 	if f.patch == "" {
 		return nil
@@ -77,10 +83,13 @@ func (f *outputFlags) write(stdout, stderr io.Writer, done display.Outcome, elap
 	default:
 		err = write(stdout, done)
 	}
+	if f.artifacts != "" {
+		err = errors.Join(err, writeArtifacts(f.artifacts, done.Artifacts))
+	}
 	if err != nil {
 		return fmt.Errorf("write the result: %w", err)
 	}
-	display.Bill(stderr, done.Result, elapsed)
+	display.Bill(stderr, done, elapsed)
 	return f.verdict(stderr, done.Result)
 }
 

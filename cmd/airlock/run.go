@@ -10,13 +10,17 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
+	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/runtime"
 )
 
+// runFlags are those of run and resume.
 type runFlags struct {
+	flags   *pflag.FlagSet
 	brief   briefFlags
 	grants  grantFlags
 	model   modelFlags
@@ -26,6 +30,10 @@ type runFlags struct {
 	// entry and config are for Extism plugins.
 	entry  string
 	config []string
+
+	task           string
+	fresh, noStore bool
+	answers        []string
 }
 
 func newRunCommand() *cobra.Command {
@@ -41,6 +49,7 @@ The result goes to standard output, and progress to standard error. The exit
 code is 0 for a result, 1 for a failure, 2 for a mistake in the command or the
 set-up, 3 when the agent has a question, and 4 for a finding under --fail-on.`,
 		Example: `  airlock run research "How is fuel counted?" --dir docs
+  airlock run orchestrator --dir . --allow Edit
   git diff | airlock run code-reviewer --attach - --dir . --fail-on high
   airlock run debugger "Fix TestParse" --dir . --allow Edit --allow 'Bash(go test:*)' --propose`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -52,30 +61,41 @@ set-up, 3 when the agent has a question, and 4 for a finding under --fail-on.`,
 			}
 			return nil
 		},
-		RunE: f.execute,
+		RunE: func(command *cobra.Command, args []string) error {
+			return f.execute(command, catalog.NameOf(args[0]), func(ctx context.Context, s *session) (display.Outcome, error) { return s.run(ctx, args) })
+		},
 	}
 	flags := command.Flags()
-	flags.SortFlags = false
 	f.brief.register(flags)
-	f.grants.register(flags)
-	f.output.register(command)
-	f.model.register(flags)
+	flags.StringVar(&f.task, "task", "", "join the task `NAME`: share its working memory, and start from its hand-off sheet")
+	flags.BoolVar(&f.fresh, "fresh", false, "leave the task's hand-off sheet out")
+	flags.BoolVar(&f.noStore, "no-store", false, "record nothing of this run")
 	flags.StringVar(&f.entry, "entry", "", "run the `NAME`d function of an Extism plugin, or agent of a module")
 	flags.StringArrayVar(&f.config, "config", nil, "give an Extism plugin a `KEY=VALUE` of config")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "call no model, and have the agent estimate its bill")
-	registerLimits(flags, &f.options.Limits)
-	registerBounds(flags, &f.options)
+	f.register(command)
+	command.MarkFlagsMutuallyExclusive("task", "no-store")
 	return command
+}
+
+func (f *runFlags) register(command *cobra.Command) {
+	f.flags = command.Flags()
+	f.flags.SortFlags = false
+	f.grants.register(f.flags)
+	f.output.register(command)
+	f.model.register(f.flags)
+	registerLimits(f.flags, &f.options.Limits)
+	registerBounds(f.flags, &f.options)
 }
 
 const agentHelp = `AGENT is the path of a .wasm or .md file, or a name: of a built-in agent, of one
 in your settings, or of a file in the workspace's .airlock/agents or
 .claude/agents, in that order. 'airlock agents' lists them.`
 
-func (f *runFlags) execute(command *cobra.Command, args []string) error {
+func (f *runFlags) execute(command *cobra.Command, agent string, work func(context.Context, *session) (display.Outcome, error)) error {
 	// An unset shell variable must not pass for a flag that was left out.
-	for _, name := range []string{"dir", "brief", "input", "prices", "output-schema", "fail-on", "patch", "log"} {
-		if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
+	for _, name := range []string{"dir", "brief", "input", "prices", "output-schema", "fail-on", "patch", "log", "task", "artifacts"} {
+		if flag := command.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}
 	}
@@ -87,16 +107,18 @@ func (f *runFlags) execute(command *cobra.Command, args []string) error {
 	// After the first signal a second one has its usual effect.
 	context.AfterFunc(ctx, stop)
 	began := time.Now()
-	s := &session{runFlags: f, stdin: command.InOrStdin(), stderr: command.ErrOrStderr()}
-	done, err := s.run(ctx, args)
+	s := &session{runFlags: f, stdin: command.InOrStdin(), stdout: command.OutOrStdout(), stderr: command.ErrOrStderr()}
+	s.user = newPrompter(s.stderr)
+	done, err := work(ctx, s)
+	s.close()
 	// A bad module or brief is a result like any other.
 	if failure, ok := errors.AsType[*abi.Failure](err); ok {
 		done.Result = abi.Result{
-			Agent: catalog.NameOf(args[0]), Status: abi.Failed, Failure: failure,
+			Agent: agent, Status: abi.Failed, Failure: failure,
 			Evidence: []abi.Evidence{}, Assumptions: []string{}, Uncertainties: []string{}, Questions: []string{},
 		}
 	} else if err != nil {
 		return err
 	}
-	return f.output.write(command.OutOrStdout(), s.stderr, done, time.Since(began))
+	return f.output.write(s.stdout, s.stderr, done, time.Since(began))
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
@@ -19,14 +20,18 @@ import (
 	"github.com/airlock/airlock/host/secret"
 	"github.com/airlock/airlock/host/workspace"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/store"
 )
 
-// A session is one run of the command run, from its set-up to its result.
+// A session is one attempt at a run, from its set-up to its result.
 type session struct {
 	*runFlags
 	environment
-	stdin  io.Reader
-	stderr io.Writer
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// user is nil off a terminal, and store if nothing is recorded.
+	user  *prompter
+	store *store.Store
 
 	found    *catalog.Entry
 	source   *catalog.Source
@@ -34,40 +39,36 @@ type session struct {
 	files    *workspace.Workspace
 	progress *display.Progress
 	closers  []func() error
+	// chosen are the runtime's options, once they are complete.
+	chosen runtime.Options
+
+	// These are set for a run that is resumed.
+	openQuestions []string
+	changedSince  time.Time
+	// toldResult says that a conversation has shown the result already.
+	toldResult bool
+}
+
+func (s *session) close() {
+	for _, closeOne := range slices.Backward(s.closers) {
+		if err := closeOne(); err != nil {
+			display.Notice(s.stderr, "while closing: %v", err)
+		}
+	}
 }
 
 func (s *session) run(ctx context.Context, args []string) (done display.Outcome, err error) {
-	defer func() {
-		for _, closeOne := range slices.Backward(s.closers) {
-			if err := closeOne(); err != nil {
-				display.Notice(s.stderr, "while closing: %v", err)
-			}
-		}
-	}()
 	if err := s.findAgent(args[0]); err != nil {
+		return done, err
+	}
+	if err := s.keepRun(); err != nil {
 		return done, err
 	}
 	brief, err := s.readBrief(ctx, args[1:])
 	if err != nil {
 		return done, err
 	}
-	s.noteSecrets()
-	options := s.options
-	options.Limits = options.Limits.Or(s.found.Policy.Limits.Limits).Or(s.settings.Limits.Limits)
-	if err := s.chooseModels(&options); err != nil {
-		return done, err
-	}
-	if s.source.Markdown != nil && options.Model.Name() == offline.Name {
-		return done, fmt.Errorf("%s is a Markdown agent, which needs a tool-calling model: %s", s.source.Manifest.Name, howToSetModel)
-	}
-	allowed, err := s.allowed()
-	if err != nil {
-		return done, err
-	}
-	if options.Tools, err = s.openTools(ctx, allowed); err != nil {
-		return done, err
-	}
-	loader, err := s.startRuntime(options)
+	loader, allowed, err := s.prepare(ctx)
 	if err != nil {
 		return done, err
 	}
@@ -75,9 +76,51 @@ func (s *session) run(ctx context.Context, args []string) (done display.Outcome,
 	if err != nil {
 		return done, err
 	}
-	done.RetoldOutput = s.found.Origin == catalog.BuiltIn && s.source.Markdown == nil
-	if done.Result, err = s.runOrEstimate(ctx, loader.Runtime, options, agent, brief, allowed); errors.Is(err, runtime.ErrUnpriced) {
-		return done, s.explainUnpriced(options)
+	if s.openConversation(ctx, &brief); brief.Goal == "" && len(brief.Input) == 0 {
+		return done, errNoGoal
+	}
+	return s.outcome(s.runOrEstimate(ctx, loader.Runtime, s.chosen, agent, brief, allowed))
+}
+
+// prepare sets up the models, the grants, the tools and the runtime.
+func (s *session) prepare(ctx context.Context) (_ *catalog.Loader, allowed runtime.RunOptions, err error) {
+	s.noteSecrets()
+	s.chosen = s.options
+	options := &s.chosen
+	options.Limits = options.Limits.Or(s.found.Policy.Limits.Limits).Or(s.settings.Limits.Limits)
+	if err := s.chooseModels(options); err != nil {
+		return nil, allowed, err
+	}
+	if s.callsTools() && options.Model.Name() == offline.Name {
+		kind := "a Markdown agent, which"
+		if s.isOrchestrator() {
+			kind = "an agent that"
+		}
+		return nil, allowed, fmt.Errorf("%s is %s needs a tool-calling model: %s", s.source.Manifest.Name, kind, howToSetModel)
+	}
+	if allowed, err = s.allowed(); err != nil {
+		return nil, allowed, err
+	}
+	if options.Tools, err = s.openTools(ctx, allowed); err != nil {
+		return nil, allowed, err
+	}
+	if allowed.Task, allowed.Answer = s.task, s.answer; s.store != nil {
+		options.Journal, allowed.Note = s.store, s.note()
+	}
+	loader, err := s.startRuntime(*options)
+	return loader, allowed, err
+}
+
+// callsTools is true of the agents that run on the tool loop.
+func (s *session) callsTools() bool { return s.source.Markdown != nil || s.isOrchestrator() }
+
+func (s *session) outcome(result abi.Result, err error) (display.Outcome, error) {
+	done := display.Outcome{
+		Result: result, Recorded: s.store != nil, Told: s.toldResult && result.OK,
+		RetoldOutput: s.found.Origin == catalog.BuiltIn && !s.callsTools(),
+	}
+	if errors.Is(err, runtime.ErrUnpriced) {
+		return done, s.explainUnpriced(s.chosen)
 	} else if err != nil || s.files == nil {
 		return done, err
 	}
@@ -106,7 +149,13 @@ func (s *session) readBrief(ctx context.Context, goal []string) (abi.Brief, erro
 		goal = []string{"Do your work on what is attached."}
 	}
 	brief, err := s.brief.read(ctx, goal, s.options.MaxBrief, s.stdin, s.stderr)
-	if err == nil && s.output.failOn != "" && slices.ContainsFunc(brief.Resources, func(r abi.Resource) bool { return r.Content == "" }) {
+	if err == nil {
+		err = s.takeOver(ctx, &brief)
+	}
+	if err == nil && brief.Goal == "" && len(brief.Input) == 0 && (!s.isOrchestrator() || !s.interactive()) {
+		err = errNoGoal
+	}
+	if err == nil && s.output.failOn != "" && slices.ContainsFunc(brief.Resources, func(r abi.Resource) bool { return r.Content == "" && !r.Artifact }) {
 		return brief, errors.New("an attachment is empty, as from a command that failed, and --fail-on would pass it")
 	}
 	if s.output.failOn != "" && len(brief.OutputSchema) == 0 && len(s.source.Manifest.OutputSchema) == 0 {

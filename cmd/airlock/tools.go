@@ -26,7 +26,9 @@ func (s *session) openTools(ctx context.Context, allowed runtime.RunOptions) (to
 	if err != nil || len(granted) == 0 && !s.output.proposes() {
 		return nil, err
 	}
-	s.files, err = workspace.Open(s.workspace, workspace.Options{Exclude: s.private(), Secrets: s.secrets, Propose: s.output.proposes()})
+	s.files, err = workspace.Open(s.workspace, workspace.Options{
+		Exclude: s.private(), Secrets: s.secrets, Propose: s.output.proposes(), ChangedSince: s.changedSince,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("--dir: %w", err)
 	}

@@ -27,6 +27,7 @@ var powers = map[string]Power{
 	"WebFetch":      {Words: "fetch web pages", Sends: true},
 	"MemoryRead":    {Words: "read shared memory", Reads: true},
 	"MemoryWrite":   {Words: "save notes that other agents will read"},
+	host.ForkGrant:  {Words: "give other agents its history"},
 	host.AgentGrant: {Words: "hand work to other agents"},
 }
 

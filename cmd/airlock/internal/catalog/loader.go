@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -64,13 +66,30 @@ func (l *Loader) Load(ctx context.Context, entry *Entry) (abi.Agent, error) {
 	if entry.Origin != FromPath {
 		agent.Manifest.Name = entry.Name
 	}
-	for _, inner := range append([]abi.Manifest{agent.Manifest}, agent.Manifest.Entries...) {
-		if entry.Origin != FromWorkspace {
-			l.inner.Store(inner.Name, true)
-		}
+	if agent.ID = entry.id(); entry.Origin != FromWorkspace {
+		l.Protect(agent.Manifest)
 	}
 	l.loaded.Store(entry, agent)
 	return agent, nil
+}
+
+// Protect keeps the workspace from shadowing an agent, or those in its module.
+func (l *Loader) Protect(manifest abi.Manifest) {
+	for _, inner := range append([]abi.Manifest{manifest}, manifest.Entries...) {
+		l.inner.Store(inner.Name, true)
+	}
+}
+
+// id outlasts an edit of the agent's file. It is empty for a pipe, which is another file each time.
+func (e *Entry) id() string {
+	if e.Origin == BuiltIn {
+		return "builtin:" + e.Name
+	}
+	path, err := filepath.Abs(e.Path)
+	if info, missing := os.Lstat(path); err != nil || missing != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return "file:" + path
 }
 
 // Resolve implements [runtime.Resolver]. It holds a child to what the settings list for it.

@@ -5,13 +5,11 @@ import (
 	"io"
 	"strings"
 	"time"
-
-	"github.com/airlock/airlock/abi"
 )
 
-// Bill writes one line on what a run took.
-func Bill(w io.Writer, result abi.Result, elapsed time.Duration) {
-	usage := result.Usage
+// Bill writes one line on what a run took, and another if it can go on.
+func Bill(w io.Writer, o Outcome, elapsed time.Duration) {
+	result, usage := o.Result, o.Usage
 	tokens := counted(usage.TotalTokens, "token", "tokens")
 	var notes []string
 	for _, part := range []struct {
@@ -35,5 +33,10 @@ func Bill(w io.Writer, result abi.Result, elapsed time.Duration) {
 	if usage.ModelCalls > 0 {
 		parts = append(parts, line(result.Model))
 	}
-	Notice(w, "%s", strings.Join(parts, " · "))
+	if o.Recorded {
+		parts = append(parts, "run "+result.RunID)
+	}
+	if Notice(w, "%s", strings.Join(parts, " · ")); o.Recorded {
+		nextStep(w, result)
+	}
 }

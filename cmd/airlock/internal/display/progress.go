@@ -98,7 +98,18 @@ func (p *Progress) Show(event runtime.Event) {
 			p.note(event, event.Text+" "+event.Detail)
 		}
 	case runtime.Logged:
-		p.note(event, event.Text)
+		// A step with a status repeats a call, which has its own line.
+		if event.Status == "" {
+			p.note(event, event.Text)
+		}
+	case runtime.Asked:
+		if a.status = abi.NeedsInput; a.parent != nil {
+			p.note(event, "asks its parent: "+strings.Join(event.Result.Questions, " "))
+		}
+	case runtime.Answered:
+		a.status = ""
+	case runtime.Interrupted:
+		p.note(event, "not repeated, since it may have taken effect: "+event.Text+" "+event.Detail)
 	case runtime.Printed:
 		for text := range strings.Lines(event.Text) {
 			p.note(event, "| "+text)

@@ -17,6 +17,8 @@ type Outcome struct {
 	abi.Result
 	// RetoldOutput says that the conclusion is the output in words.
 	RetoldOutput bool
+	// Told says that the user has seen the result, and Recorded that the store has it.
+	Told, Recorded bool
 	// Changed lists the files that were changed or, if Proposed is set, that Patch changes.
 	Changed          []string
 	Proposed         bool
@@ -42,13 +44,26 @@ func (o Outcome) sections() []section {
 		}
 		denials = append(denials, text)
 	}
+	var artifacts, interrupted []string
+	for _, artifact := range o.Artifacts {
+		artifacts = append(artifacts, fmt.Sprintf("%s (%s)", artifact.Name, abi.Size(artifact.Bytes)))
+	}
+	for _, call := range o.Interrupted {
+		interrupted = append(interrupted, fmt.Sprintf("[%s] %s %s", call.Path, call.Tool, call.Args))
+	}
+	var toDo []string
+	if o.Handoff != nil {
+		toDo = o.Handoff.ToDo
+	}
 	changes := "Changed files"
 	if o.Proposed {
 		changes = "Files in the patch"
 	}
 	return []section{
 		{"Findings", findings}, {"Evidence", describeEvidence(o.Evidence)}, {"Assumptions", o.Assumptions},
-		{"Uncertainties", o.Uncertainties}, {"Questions", o.Questions}, {changes, o.Changed}, {"Denied", denials},
+		{"Uncertainties", o.Uncertainties}, {"Questions", o.Questions}, {"Left to do", toDo}, {"Artifacts", artifacts},
+		{"Changed since the brief named them", o.ChangedResources}, {changes, o.Changed}, {"Denied", denials},
+		{"Calls that were interrupted, and may or may not have taken effect", interrupted},
 	}
 }
 
@@ -70,6 +85,12 @@ func (o Outcome) closingNotes() (notes []string) {
 	if o.Truncated {
 		notes = append(notes, "This result rests on input or output that was cut.")
 	}
+	if o.ProcessLeaked {
+		notes = append(notes, "This result repeats a long stretch of a tool's raw output (process_leaked).")
+	}
+	if len(o.Artifacts) > 0 && o.Recorded {
+		notes = append(notes, "To read an artifact: airlock show "+o.RunID+" --artifact NAME")
+	}
 	if o.Failure != nil {
 		notes = append(notes, describeFailure(o.Failure))
 	}
@@ -78,6 +99,9 @@ func (o Outcome) closingNotes() (notes []string) {
 
 // Result writes an outcome as text, without its patch.
 func Result(w io.Writer, o Outcome) error {
+	if o.Told {
+		o.Result = abi.Result{}
+	}
 	parts := []string{o.Conclusion, o.bareOutput()}
 	for _, section := range o.sections() {
 		parts = append(parts, list(section.title, section.items))
