@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -90,7 +91,7 @@ func openQuestions(result abi.Result) int {
 
 func (s *session) findStoppedRun(ctx context.Context, given string) (run stoppedRun, err error) {
 	// The workspace is not known yet, and has no say in the store.
-	if s.environment, err = readUserEnvironment(); err != nil {
+	if s.environment, err = readEnvironment("", s.options.MaxModule, io.Discard); err != nil {
 		return run, err
 	}
 	if s.store, err = s.openStore(); err != nil {
