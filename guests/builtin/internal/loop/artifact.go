@@ -75,7 +75,7 @@ func (l *loop) readLog(handle int, offset, size int64) (string, error) {
 	log, err := l.run.ReadLog(handle, offset, size*3/4)
 	var p page
 	for i, entry := range log.Entries {
-		fmt.Fprintf(&p, "%d. %s\n", log.First+int64(i), strings.TrimSpace(fmt.Sprintf("%s %s\n%s", entry.Status, entry.Step, entry.Detail)))
+		p.addf("%d. %s\n", log.First+int64(i), strings.TrimSpace(fmt.Sprintf("%s %s\n%s", entry.Status, entry.Step, entry.Detail)))
 	}
 	return p.text() + footer(log.Next, fmt.Sprintf("%d entries", log.Total)), err
 }

@@ -66,7 +66,7 @@ func (l *loop) askForConflicts(steps []sdk.Outcome) error {
 	var p page
 	for _, step := range steps {
 		assumed := oneLine(strings.Join(step.Result.Assumptions, " | "), share/2)
-		fmt.Fprintf(&p, "ID: %s\nAssumes: %s\nConcludes: %s\n\n", step.ID, assumed, oneLine(step.Result.Conclusion, share-len(assumed)))
+		p.addf("ID: %s\nAssumes: %s\nConcludes: %s\n\n", step.ID, assumed, oneLine(step.Result.Conclusion, share-len(assumed)))
 	}
 	chat := abi.Chat{Model: l.settings.Model, MaxTokens: replyTokens, Messages: []abi.Message{
 		{Role: abi.RoleSystem, Content: comparisonInstructions}, {Role: abi.RoleUser, Content: fenced(p.text())},
