@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -58,7 +57,7 @@ func appraised(result abi.Result, options runtime.Options, manifest abi.Manifest
 		return result, nil
 	}
 	bill, model := *given.Estimate, options.Model.Name()
-	lines := []string{result.Conclusion, fmt.Sprintf("Estimate: %s tokens, in %s model calls.", display.Number(bill.TotalTokens), display.Number(bill.ModelCalls))}
+	lines := []string{result.Conclusion}
 	if price, listed := options.Prices.Lookup(model); listed {
 		bill.CostUSD = (float64(bill.PromptTokens)*price.Input + float64(bill.CompletionTokens)*price.Output) / 1e6
 		output["cost_usd"] = bill.CostUSD

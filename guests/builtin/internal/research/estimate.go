@@ -68,7 +68,8 @@ func (s *survey) dryRun() (abi.Result, error) {
 		result.Uncertainties = []string{"No text could be sampled, which takes Grep. Every file is taken for text in the language of the questions."}
 	}
 	doubt(&result, "Files in which Grep finds no text, and that are taken to cost nothing", len(density.textless))
-	result.Conclusion = fmt.Sprintf("Files: %d to read (%d of them too large for one call), %d skipped.", e.Files, e.OversizeFiles, len(s.files)-e.Files)
+	result.Conclusion = fmt.Sprintf("Files: %d to read (%d of them too large for one call), %d skipped.\nEstimate: %d tokens, in %d model calls.",
+		e.Files, e.OversizeFiles, len(s.files)-e.Files, e.TotalTokens, e.ModelCalls)
 	result.Output, err = json.Marshal(map[string]estimate{"estimate": e})
 	return result, err
 }
