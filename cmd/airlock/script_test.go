@@ -53,7 +53,7 @@ func TestScripts(t *testing.T) {
 			env.Vars = append(env.Vars, "AIRLOCK_HOME="+sharedHome, "PROBE="+probe, "SERVER="+live.URL, "DEAD_SERVER="+dead.URL, "PLAYER="+player.URL)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "module": writeModule, "bytes": writeBytes, "result": checkResult},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "module": writeModule, "bytes": writeBytes, "result": checkResult, "keeprun": keepRun, "harmless": checkHarmless, "private": checkPrivate},
 	})
 }
 
