@@ -13,8 +13,10 @@ const (
 	// One entry may take a quarter of the limit. All frames, which are unpacked
 	// one at a time, may take eight times the limit.
 	entryShare, frameFactor = 4, 8
-	// These are what a part, a frame and a JSON value take in a reader's memory, beside their bytes.
-	partWeight, frameWeight, valueWeight = 256, 512, 64
+	// These are what a part and a frame take in a reader's memory, beside their bytes.
+	partWeight, frameWeight = 256, 1024
+	// These are the same for an item of a JSON list, and a member of an object.
+	itemWeight, memberWeight = 384, 32
 )
 
 // An allowance is a number of bytes that a file may make its reader spend.
@@ -32,6 +34,7 @@ func (a *allowance) spend(bytes int64) error {
 
 // weigh estimates the memory that decoded JSON takes, since two bytes can make a whole struct.
 func weigh(data []byte) int64 {
+	var open []byte
 	weight, quoted := int64(len(data)), false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
@@ -39,8 +42,16 @@ func weigh(data []byte) int64 {
 			quoted = !quoted
 		case quoted && c == '\\':
 			i++
-		case !quoted && c == ',':
-			weight += valueWeight
+		case quoted:
+		case c == '[' || c == '{':
+			open = append(open, c)
+		case len(open) == 0:
+		case c == ']' || c == '}':
+			open = open[:len(open)-1]
+		case c == ',' && open[len(open)-1] == '[':
+			weight += itemWeight
+		case c == ',':
+			weight += memberWeight
 		}
 	}
 	return weight

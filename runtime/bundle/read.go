@@ -84,7 +84,11 @@ func (l *loader) readRecords(r *bufio.Reader) error {
 		case err != nil:
 			return err
 		}
-		if err := l.memory.spend(weigh(field) + partWeight); err != nil {
+		weight := weigh(field)
+		if weight > l.maxEntry {
+			return fmt.Errorf("%w: record %d takes more than %s of memory", ErrTooLarge, len(l.records), abi.Size(l.maxEntry))
+		}
+		if err := l.memory.spend(weight + partWeight); err != nil {
 			return err
 		}
 		var record journal.Record
