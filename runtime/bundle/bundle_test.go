@@ -123,12 +123,12 @@ func TestABundleHoldsTheWholeRun(t *testing.T) {
 	}
 }
 
-func TestTheNoteStaysBehind(t *testing.T) {
+func TestTheHostsPathsStayBehind(t *testing.T) {
 	j, start := journal.NewMemory(1<<20), startOf("0")
-	start.Spec = json.RawMessage(`{"note":{"dir":"/home/private"},"brief":{"input":{"note":"<kept>"}}}`)
+	start.Spec = json.RawMessage(`{"note":{"dir":"/home/private"},"agent":{"id":"file:/home/private/a.md","entry":"e"},"brief":{"input":{"note":"<kept>"}}}`)
 	record(t, j, start)
 	records := must(must(Read(t.Context(), bytes.NewReader(export(t, j)), 0)).Records(t.Context(), "run"))
-	if got := string(records[0].Start.Spec); got != `{"brief":{"input":{"note":"<kept>"}}}` {
+	if got := string(records[0].Start.Spec); got != `{"agent":{"entry":"e"},"brief":{"input":{"note":"<kept>"}}}` {
 		t.Errorf("the spec is %s", got)
 	}
 }

@@ -17,8 +17,8 @@ import (
 )
 
 // Write exports a run, one record at a time. A run that is still going is
-// exported as far as it had come. The note in its root's spec is left out, since
-// that holds the flags and paths of this host.
+// exported as far as it had come. The root's note and the agents' ids are left
+// out, since they hold the flags and paths of this host and no replay needs them.
 func Write(ctx context.Context, w io.Writer, from journal.Reader, run string) error {
 	records, err := from.Records(ctx, run)
 	if err != nil {
@@ -53,7 +53,7 @@ func Write(ctx context.Context, w io.Writer, from journal.Reader, run string) er
 
 func writeRecords(w io.Writer, records []journal.Record) (err error) {
 	for _, record := range records {
-		if record.Start.Spec, err = withoutNote(record.Start.Spec); err != nil {
+		if record.Start.Spec, err = portable(record.Start.Spec); err != nil {
 			return fmt.Errorf("the spec of instance %s is damaged: %w", record.Start.Path, err)
 		}
 		encoded, err := abi.Encode(record)
@@ -67,12 +67,17 @@ func writeRecords(w io.Writer, records []journal.Record) (err error) {
 	return nil
 }
 
-func withoutNote(spec json.RawMessage) (json.RawMessage, error) {
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(spec, &fields); err != nil || fields["note"] == nil {
-		return spec, err
+func portable(spec json.RawMessage) (_ json.RawMessage, err error) {
+	var fields, agent map[string]json.RawMessage
+	if err := json.Unmarshal(spec, &fields); err != nil {
+		return nil, err
 	}
-	delete(fields, "note")
+	if delete(fields, "note"); json.Unmarshal(fields["agent"], &agent) == nil {
+		delete(agent, "id")
+		if fields["agent"], err = abi.Encode(agent); err != nil {
+			return nil, err
+		}
+	}
 	return abi.Encode(fields)
 }
 
