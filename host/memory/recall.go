@@ -77,7 +77,7 @@ func queryOf(brief abi.Brief) string {
 func describe(e Entry) string {
 	text := fmt.Sprintf("%s memory %q version %d, by %s on %s", e.kind(), e.Key, e.Version, e.Source, e.Time.Format(time.DateOnly))
 	if e.Stale {
-		text += "; old, so reconfirm it before use"
+		return "old, so reconfirm it: " + text
 	}
 	return text
 }
