@@ -45,8 +45,6 @@ func remember(key, text, more string) string {
 	return useTool(memory.WriteTool, fmt.Sprintf(`{"key":%q,"text":%q%s}`, key, text, more))
 }
 
-const askBrief = `{"op":"brief"}`
-
 func TestTwoTasksAtOnceNeverSeeEachOthersMemory(t *testing.T) {
 	r, _ := newMemoryRig(t, runtime.Options{})
 	// Each step's text has the words of the puppet's goal, so it is recalled too.

@@ -27,7 +27,7 @@ func (d *memoryDesk) reviewCommand() *cobra.Command {
 			return err
 		case len(accept)+len(reject) > 0:
 			return d.decideAll(ctx, pending, accept, reject)
-		case !d.json && len(pending) > 0 && isTerminalFile(d.stdin) && isTerminalFile(d.stderr):
+		case !d.json && len(pending) > 0 && isTerminalFile(d.stdin):
 			return d.askAbout(ctx, pending)
 		}
 		return writeMemory(d, pending, "No proposal awaits review.", display.MemoryProposals)
