@@ -1,7 +1,9 @@
 package memory
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/airlock/airlock/host/internal/prose"
 )
@@ -29,6 +31,9 @@ func (s *searcher) byText(terms []term, floor float64) (ranked []Entry, err erro
 	}
 	scores := s.bm25(entries, terms)
 	order := best(scores)
+	slices.SortStableFunc(order, func(a, b int64) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), s.loaded[b].Priority-s.loaded[a].Priority)
+	})
 	for _, id := range order {
 		if scores[id] >= floor*scores[order[0]] {
 			ranked = append(ranked, s.loaded[id])
@@ -42,10 +47,11 @@ func (s *searcher) shortlistFor(terms []term) ([]int64, error) {
 	for i, t := range terms {
 		sets[i] = []string{t.text}
 	}
-	postings, err := s.match(sets, maxPostings)
+	postings, err := s.match(append(sets, []string{hasPriority}), maxPostings)
 	if err != nil {
 		return nil, err
 	}
+	postings, prioritised := postings[:len(terms)], postings[len(terms)]
 	scores := map[int64]float64{}
 	for _, ids := range postings {
 		for _, id := range ids {
@@ -62,6 +68,12 @@ func (s *searcher) shortlistFor(terms []term) ([]int64, error) {
 		}
 		if s.worth[terms[i].text] = worth; len(ids) > 0 {
 			present = append(present, terms[i].text)
+		}
+	}
+	// Of many with the same terms, the newest would crowd out those that matter more.
+	for _, id := range prioritised {
+		if scores[id] > 0 {
+			scores[id] *= 1 + priorityBoost
 		}
 	}
 	if len(present) > 1 && len(scores) >= maxPostings {

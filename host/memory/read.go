@@ -131,7 +131,7 @@ func present(found findings) (reply abi.ToolReply, shown []Entry) {
 		heading = "Nothing was found."
 	}
 	if slices.ContainsFunc(shown, func(e Entry) bool { return e.Stale }) {
-		found.notes = append(found.notes, "A note marked reconfirm is old: check it, then confirm or deprecate it.")
+		found.notes = append(found.notes, "A note marked reconfirm is old: check it, then confirm or deprecate it in its layer and scope.")
 	}
 	if found.more {
 		found.notes = append(found.notes, "There are more: narrow the search to see them.")

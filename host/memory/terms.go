@@ -10,10 +10,11 @@ import (
 	"github.com/airlock/airlock/host/internal/prose"
 )
 
-// No word has either of these in it. Every entry has the term anyEntry.
+// No word has one of these in it. Every entry has the term anyEntry.
 const (
-	anyEntry  = "*"
-	tagPrefix = "#"
+	anyEntry    = "*"
+	hasPriority = "!"
+	tagPrefix   = "#"
 )
 
 // maxTermBytes cuts a long run of letters, alike in entries and in queries.
@@ -37,6 +38,9 @@ func searchable(e Entry) string {
 
 func indexTerms(e Entry) []string {
 	terms := map[string]bool{anyEntry: true}
+	if e.Priority > 0 {
+		terms[hasPriority] = true
+	}
 	for _, tag := range tagTerms(e.Tags) {
 		terms[tag] = true
 	}

@@ -57,10 +57,14 @@ var searchChecks = map[string]func(*subject){
 	"an old entry is found behind many with its words": func(s *subject) {
 		a := s.agent("task", "run", "id")
 		a.write(`{"key":"old","text":"red blue"}`)
+		a.write(`{"key":"urgent","text":"green","priority":1}`)
 		place := memory.Place{Tenant: ours.Tenant, Layer: memory.Working, Scope: memory.Task, Task: "task"}
 		s.must(s.store.Update(s.Context(), ours.Tenant, func(tx memory.Tx) error {
-			for i := range 2020 {
+			for i := range 2100 {
 				word := []string{"red", "blue"}[i%2]
+				if i >= 2020 {
+					word = "green"
+				}
 				entry := memory.Entry{Place: place, Key: fmt.Sprint(i), Version: 1, Status: memory.Valid, Content: memory.Content{Text: word}}
 				if _, err := tx.Put(entry, []string{word}, start); err != nil {
 					return err
@@ -69,6 +73,7 @@ var searchChecks = map[string]func(*subject){
 			return nil
 		}))
 		a.finds("old", `{"query":"blue red","limit":1}`)
+		a.finds("urgent", `{"query":"green","limit":1}`)
 	},
 	"a read is capped, and says so": func(s *subject) {
 		a := s.agent("task", "run", "id")
