@@ -12,6 +12,7 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/host/web"
 	"github.com/airlock/airlock/runtime"
 )
@@ -99,6 +100,10 @@ func (s *session) checkPattern(grant host.Grant) error {
 	case name == "":
 	case grant.Tool == "WebFetch":
 		if err := web.CheckPattern(name); err != nil {
+			return fmt.Errorf("cannot be used: %w", err)
+		}
+	case grant.Tool == memory.ReadTool || grant.Tool == memory.WriteTool:
+		if err := memory.CheckPattern(name); err != nil {
 			return fmt.Errorf("cannot be used: %w", err)
 		}
 	case grant.Tool == host.AgentGrant && name != "*" && s.catalog.Named(name) == nil:

@@ -3,18 +3,38 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"sync"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/host/openai"
 	"github.com/airlock/airlock/runtime/store"
 )
+
+// openMemory returns the tools if a grant reaches them, and gives the runtime their embedder.
+func (s *session) openMemory(granted map[string]bool) ([]host.Tool, error) {
+	switch named := granted[memory.ReadTool] || granted[memory.WriteTool]; {
+	case named && s.store == nil:
+		return nil, errors.New("memory is kept in the store, and this run has none")
+	case s.store == nil || !named && !granted["*"]:
+		return nil, nil
+	}
+	m, err := s.newMemory(s.store, func(format string, args ...any) {
+		s.progress.Pause(func() { display.Notice(s.stderr, format, args...) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.chosen.Embedder, err = s.newEmbedder()
+	return m.Tools(), err
+}
 
 // newMemory gives one notice of a failing embedder, however many calls it fails.
 func (e environment) newMemory(s *store.Store, notice func(format string, args ...any)) (*memory.Memory, error) {

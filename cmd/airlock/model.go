@@ -143,6 +143,9 @@ func (s *session) readPrices() (ledger.Prices, error) {
 
 func (s *session) explainUnpriced(options runtime.Options) error {
 	name := options.Model.Name()
+	if options.Embedder != nil {
+		name = options.Embedder.Name()
+	}
 	for _, model := range append(slices.Collect(maps.Values(options.Aliases)), options.Model) {
 		if _, listed := options.Prices.Lookup(model.Name()); !listed && model.Name() != offline.Name {
 			name = model.Name()

@@ -49,7 +49,11 @@ func (s *session) openTools(ctx context.Context, allowed runtime.RunOptions) (to
 	if err != nil {
 		return nil, err
 	}
-	tools = append(tools, bash, fetch)
+	remembering, err := s.openMemory(named)
+	if err != nil {
+		return nil, err
+	}
+	tools = append(append(tools, bash, fetch), remembering...)
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		more, err := s.openNamed(ctx, name)
 		if err != nil {
@@ -76,6 +80,7 @@ func (s *session) private() []string {
 // not, since any of them may stand in a file that an agent reads.
 func (s *session) noteSecrets() {
 	s.secrets.Note("key", os.Getenv("OPENAI_API_KEY"))
+	s.secrets.Note("key", os.Getenv(s.settings.Memory.Embeddings.APIKeyEnv))
 	for _, model := range s.settings.Models {
 		s.secrets.Note("key", os.Getenv(model.APIKeyEnv))
 	}

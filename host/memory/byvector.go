@@ -35,7 +35,7 @@ func (s *searcher) byVector(query string) ([]Entry, error) {
 	if !s.addVectors(s.ctx, s.call, first(behind, catchUp)...) || len(behind) > catchUp {
 		s.notes = append(s.notes, "Some entries have no vector yet, and were matched only by their words.")
 	}
-	neighbours, err := s.store.Nearest(s.ctx, s.places, s.tags, vectors[0], shortlist)
+	neighbours, work, err := s.store.Nearest(s.ctx, s.places, s.tags, vectors[0], shortlist)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (s *searcher) byVector(query string) ([]Entry, error) {
 			ids = append(ids, neighbour.ID)
 		}
 	}
-	if err := charge(s.call, 4*len(vectors[0].Values)*len(neighbours)); err != nil {
+	if err := charge(s.call, work); err != nil {
 		return nil, err
 	}
 	return s.load(ids)

@@ -19,8 +19,9 @@ type Store interface {
 	// that have all of them: at most limit, newest first.
 	Match(ctx context.Context, places []Place, sets [][]string, limit int) ([][]int64, error)
 	// Nearest returns up to limit indexed entries that have all the terms, by
-	// falling likeness to the vector. It may miss some where there are many.
-	Nearest(ctx context.Context, places []Place, terms []string, vector Vector, limit int) ([]Neighbour, error)
+	// falling likeness to the vector. It may miss some where there are many. work is
+	// about the bytes that it read, which must not depend on other places.
+	Nearest(ctx context.Context, places []Place, terms []string, vector Vector, limit int) (_ []Neighbour, work int, _ error)
 	// Unembedded returns up to limit indexed entries that have no vector of that model.
 	Unembedded(ctx context.Context, places []Place, model string, limit int) ([]Entry, error)
 	// Load returns those of the entries that still exist, in any order.

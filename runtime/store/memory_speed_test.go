@@ -127,7 +127,7 @@ func BenchmarkMemorySearch(b *testing.B) {
 		found := 0
 		for b.Loop() {
 			query := a.vector()
-			got, err := large.Nearest(b.Context(), []memory.Place{benchmarkPlace}, nil, memory.Vector{Model: fmt.Sprint("m/", dimensions), Values: query}, 50)
+			got, _, err := large.Nearest(b.Context(), []memory.Place{benchmarkPlace}, nil, memory.Vector{Model: fmt.Sprint("m/", dimensions), Values: query}, 50)
 			noError(b, err)
 			b.StopTimer()
 			var all []memory.Neighbour

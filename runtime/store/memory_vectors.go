@@ -30,7 +30,7 @@ func (m memoryStore) Unembedded(ctx context.Context, places []memory.Place, mode
 	return entries, err
 }
 
-func (m memoryStore) Nearest(ctx context.Context, places []memory.Place, terms []string, vector memory.Vector, limit int) (nearest []memory.Neighbour, err error) {
+func (m memoryStore) Nearest(ctx context.Context, places []memory.Place, terms []string, vector memory.Vector, limit int) (nearest []memory.Neighbour, work int, err error) {
 	err = m.readIn(ctx, places, func(tx *sql.Tx, ids []int64) error {
 		// As one value, the sketches cost a fraction of what rows would.
 		query := `SELECT CAST(group_concat(sketch, '') AS BLOB) FROM memory_entries INDEXED BY memory_by_model
@@ -43,17 +43,18 @@ func (m memoryStore) Nearest(ctx context.Context, places []memory.Place, terms [
 		if err := tx.QueryRow(query, args...).Scan(&sketches); err != nil {
 			return err
 		}
+		work = len(sketches)
 		return eachRow(tx, func(rows *sql.Rows) error {
 			var id int64
 			var packed sql.RawBytes
 			err := rows.Scan(&id, &packed)
-			if len(packed) == 4*len(vector.Values) {
+			if work += len(packed); len(packed) == 4*len(vector.Values) {
 				nearest = append(nearest, memory.Neighbour{ID: id, Similarity: dot(packed, vector.Values)})
 			}
 			return err
 		}, `SELECT id, vector FROM memory_entries WHERE id IN (SELECT value FROM json_each(?))`, jsonList(likeliest(sketches, vector.Values, oversampling*limit)))
 	})
-	return closest(nearest, limit), err
+	return closest(nearest, limit), work, err
 }
 
 // likeliest scores each sketch by its product with the whole of the query.
