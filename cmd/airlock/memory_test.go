@@ -35,8 +35,9 @@ func TestOnlyWhatHoldsReachesTheModel(t *testing.T) {
 		t.Fatal(err)
 	}
 	server := openaitest.NewServer(t, play)
+	// A hand-off sheet would repeat the goals, which spell out what is written.
 	run := func(task string, steps ...string) {
-		inProcess(t, "run", agent, strings.Join(steps, " ; "), "--task", task, "--allow", "MemoryRead", "--allow", "MemoryWrite", "--model", "m", "--base-url", server.URL)
+		inProcess(t, "run", agent, strings.Join(steps, " ; "), "--task", task, "--fresh", "--allow", "MemoryRead", "--allow", "MemoryWrite", "--model", "m", "--base-url", server.URL)
 	}
 	run("voyage",
 		`MemoryWrite {"key":"expired","text":"ferry WRONG","expires_in":"1ms"}`, `MemoryWrite {"key":"proposed","text":"ferry WRONG","layer":"long"}`,
