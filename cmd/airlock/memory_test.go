@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +17,11 @@ import (
 // inProcess runs a command on the shared home, and returns its standard output.
 func inProcess(t *testing.T, args ...string) []byte {
 	t.Helper()
+	return inProcessWants(t, nil, args...)
+}
+
+func inProcessWants(t *testing.T, want error, args ...string) []byte {
+	t.Helper()
 	t.Setenv("AIRLOCK_HOME", sharedHome)
 	t.Setenv("OPENAI_API_KEY", "")
 	var stdout, stderr bytes.Buffer
@@ -23,7 +29,7 @@ func inProcess(t *testing.T, args ...string) []byte {
 	root.SetArgs(args)
 	root.SetOut(&stdout)
 	root.SetErr(&stderr)
-	if err := root.ExecuteContext(t.Context()); err != nil {
+	if err := root.ExecuteContext(t.Context()); !errors.Is(err, want) {
 		t.Fatalf("%q: %v\n%s%s", args, err, &stdout, &stderr)
 	}
 	return stdout.Bytes()
@@ -72,5 +78,27 @@ func TestOnlyWhatHoldsReachesTheModel(t *testing.T) {
 	run("a third voyage", "Find the ferry.")
 	if brief := server.Requests()[earlier].Messages[1]; brief.Role != abi.RoleUser || !strings.Contains(brief.Content, `[long/global memory "proposed" version 1, by agent "guide"`) {
 		t.Errorf("once it was accepted, another task got %v", brief)
+	}
+}
+
+func TestReviewGoesOnPastAConflict(t *testing.T) {
+	agent := filepath.Join(t.TempDir(), "proposer.wasm")
+	propose := `{"op":"tool","name":"MemoryWrite","args":{"key":"k","text":"t","layer":"long","scope":"task"}}`
+	module := sender(abi.ImportModule, abi.RunExport, []string{propose, propose, propose, `{"op":"finish","result":{"conclusion":"done"}}`})
+	if err := os.WriteFile(agent, module, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	inProcess(t, "run", agent, "go", "--task", "rivals", "--allow", "MemoryWrite", "--model", "m", "--base-url", openaitest.NewServer(t, play).URL)
+	review := func(want error, flags ...string) (proposals []struct{ ID, Verdict string }) {
+		output := inProcessWants(t, want, append([]string{"memory", "review", "--task", "rivals", "--json"}, flags...)...)
+		if err := json.Unmarshal(output, &proposals); err != nil {
+			t.Fatal(err)
+		}
+		return proposals
+	}
+	all := review(nil)
+	decided := review(exitFailed, "--accept", all[0].ID, "--accept", all[1].ID, "--reject", all[2].ID)
+	if got, want := fmt.Sprint(decided, review(nil)), fmt.Sprintf("[{%s accepted} {%s rejected}] [{%s pending}]", all[0].ID, all[2].ID, all[1].ID); got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

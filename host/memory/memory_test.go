@@ -37,7 +37,7 @@ func TestIndexTermsAreAsStored(t *testing.T) {
 }
 
 func TestCheckPattern(t *testing.T) {
-	for pattern, valid := range map[string]bool{"working": true, " Private": true, "long/global": true, "short/global": false, "*": false, "task/long": false} {
+	for pattern, valid := range map[string]bool{"working": true, "Private": true, "long/global": true, "short/global": false, "*": false, "task/long": false} {
 		if err := CheckPattern(pattern); (err == nil) != valid {
 			t.Errorf("%q: got %v", pattern, err)
 		}

@@ -21,10 +21,10 @@ const (
 )
 
 // near returns a vector of length 1: the centre, plus noise of about that length.
-func near(random *rand.Rand, centre []float32, noise float64) []float32 {
+func near(random *rand.Rand, centre []float32) []float32 {
 	vector, squares := make([]float32, len(centre)), 0.0
 	for i := range vector {
-		vector[i] = centre[i] + float32(random.NormFloat64()*noise/math.Sqrt(float64(len(centre))))
+		vector[i] = centre[i] + float32(random.NormFloat64()/math.Sqrt(float64(len(centre))))
 		squares += float64(vector[i] * vector[i])
 	}
 	for i := range vector {
@@ -44,7 +44,7 @@ func newAuthor(seed uint64) *author {
 	a, shared := &author{Rand: rand.New(rand.NewPCG(seed, 1))}, rand.New(rand.NewPCG(0, 0))
 	a.ranks = rand.NewZipf(a.Rand, 1.07, 2, vocabulary)
 	for range topics {
-		a.topics = append(a.topics, near(shared, make([]float32, dimensions), 1))
+		a.topics = append(a.topics, near(shared, make([]float32, dimensions)))
 	}
 	return a
 }
@@ -72,7 +72,7 @@ func (a *author) words(count int, spell func(uint64) string, rank func() uint64)
 
 func (a *author) commonRank() uint64 { return a.Uint64N(10) }
 
-func (a *author) vector() []float32 { return near(a.Rand, a.topics[a.IntN(topics)], 1) }
+func (a *author) vector() []float32 { return near(a.Rand, a.topics[a.IntN(topics)]) }
 
 // oneTransaction puts many changes in one commit.
 type oneTransaction struct {

@@ -112,11 +112,11 @@ func TestSketchesKeepTheNearestVector(t *testing.T) {
 		var sketches []byte
 		vectors := make([][]float32, 1000)
 		for id := range vectors {
-			vectors[id] = near(random, make([]float32, size), 1)
+			vectors[id] = near(random, make([]float32, size))
 			sketches = append(sketches, sketchOf(int64(id), vectors[id])...)
 		}
 		for id := 0; id < len(vectors); id += 111 {
-			if got := likeliest(sketches, near(random, vectors[id], 1), 10); len(got) != 10 || !slices.Contains(got, int64(id)) {
+			if got := likeliest(sketches, near(random, vectors[id]), 10); len(got) != 10 || !slices.Contains(got, int64(id)) {
 				t.Errorf("near vector %d of size %d, got %v", id, size, got)
 			}
 		}

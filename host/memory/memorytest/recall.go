@@ -21,12 +21,12 @@ var recallChecks = map[string]func(*subject){
 		a.write(`{"key":"expired","text":"ferry WRONG","expires_in":"1h"}`)
 		a.write(`{"key":"proposed","text":"ferry WRONG","layer":"long"}`)
 		s.elapsed = time.Hour
-		seen := fmt.Sprint(a.recall("the wrong ferry", 100_000))
+		shown := []any{a.recall("the wrong ferry", 100_000)}
 		for _, args := range []string{`{}`, `{"query":"wrong ferry"}`, `{"key":"replaced"}`, `{"key":"deprecated"}`, `{"key":"expired"}`, `{"key":"proposed"}`} {
 			output := a.output("%s", args)
-			seen += output.Text + string(output.Data)
+			shown = append(shown, output.Text, string(output.Data))
 		}
-		if strings.Contains(seen, "WRONG") || strings.Count(seen, "ferry right") != 7 {
+		if seen := fmt.Sprint(shown); strings.Contains(seen, "WRONG") || strings.Count(seen, "ferry right") != 7 {
 			s.Errorf("an agent saw %s", seen)
 		}
 		if got := a.read(`{"key":"expired"}`); len(got) != 1 || !got[0].Expired || got[0].Version != 1 {
