@@ -34,8 +34,9 @@ type row struct {
 	Finished    int       `json:"sources_finished"`
 	Present     int       `json:"answers_present"`
 	Verified    int       `json:"answers_verified"`
-	// Failure is why the root failed, if it did.
-	Failure abi.Reason `json:"failure,omitempty"`
+	// FailedChildren counts by agent and reason, and Failure is why the root failed, if it did.
+	FailedChildren map[string]int `json:"failed_children,omitempty"`
+	Failure        abi.Reason     `json:"failure,omitempty"`
 }
 
 // A lab holds the guests, built from source, and a folder for their compiled code and their files.
@@ -71,7 +72,10 @@ func (l *lab) measure(ctx context.Context, c corpus, a arm) (row, error) {
 	}
 	defer func() { _ = files.Close() }()
 
-	w := &watcher{row: row{Model: l.model.Name(), Language: c.language, Files: len(c.files), Questions: len(c.questions), Arm: a.name}}
+	w := &watcher{row: row{
+		Model: l.model.Name(), Language: c.language, Files: len(c.files), Questions: len(c.questions), Arm: a.name,
+		FailedChildren: map[string]int{},
+	}}
 	airlock, err := runtime.New(runtime.Options{Model: l.model, Tools: files.Tools(), Events: w.see, CacheDir: filepath.Join(l.scratch, "cache")})
 	if err != nil {
 		return row{}, err
@@ -121,6 +125,9 @@ func (w *watcher) see(event runtime.Event) {
 		w.Compactions++
 	case !isRoot && event.Kind == runtime.Finished:
 		w.ChildPeak = max(w.ChildPeak, event.Result.Usage.PeakWindow)
+		if failure := event.Result.Failure; failure != nil {
+			w.FailedChildren[event.Agent+": "+string(failure.Reason)]++
+		}
 	}
 }
 

@@ -59,7 +59,7 @@ type trial struct {
 func trialsOf(rows []row) (trials []*trial) {
 	names := armNames()
 	for _, r := range rows {
-		title := fmt.Sprintf("%s, %s: %d files, %d questions", r.Model, r.Language, r.Files, r.Questions)
+		title := fmt.Sprintf("%s, %s: %s, %s", r.Model, r.Language, counted(r.Files, "file"), counted(r.Questions, "question"))
 		at := slices.IndexFunc(trials, func(t *trial) bool { return t.title == title })
 		if at < 0 {
 			at, trials = len(trials), append(trials, &trial{title: title})
@@ -114,4 +114,11 @@ func grouped(figure int64) string {
 		return strconv.FormatInt(figure, 10)
 	}
 	return fmt.Sprintf("%s,%03d", grouped(figure/1000), figure%1000)
+}
+
+func counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
 }

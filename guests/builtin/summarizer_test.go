@@ -195,6 +195,12 @@ func TestSummarizerReadsLooseReplies(t *testing.T) {
 		t.Errorf("an invention: got %+v", got)
 	}
 
+	replies <- says("- Ingrid Maurer built the Holm bridge from 1928 to 1931.")
+	got = l.summarise(attaching("everything", "# Two crossings\n\n"+bridgeFact+" "+ferryFact), runtime.RunOptions{})
+	if !strings.HasSuffix(got.Conclusion, "from 1 of the text's 2 sentences.") || !strings.HasSuffix(fmt.Sprint(got.Uncertainties), "not in the text: 1928.]") {
+		t.Errorf("an omission and a false year: got %+v", got)
+	}
+
 	crates := numbered("- Crate %d holds apples.\n", 0, 20)
 	for condensed, want := range map[string]int{"- Crates 0 and 1 hold apples.": 10, crates: 15, "Pirates!": 15} {
 		replies <- says(crates)

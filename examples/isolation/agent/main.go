@@ -3,6 +3,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,11 +73,12 @@ func delegate(c *conversation, path, history string) (abi.Result, error) {
 	task := abi.Task{Agent: "helper", Brief: abi.Brief{Goal: c.run.Brief.Goal}, Fork: history == "fork", Allow: []string{"Read(./" + path + ")"}}
 	task.Brief.Input, _ = json.Marshal(path)
 	if history == "digest" {
-		digest, err := c.run.Digest(c.run.Brief.Goal, c.messages())
-		if err != nil {
+		// A model that cannot summarise costs the helper its digest, and not its file.
+		if digest, err := c.run.Digest(c.run.Brief.Goal, c.messages()); err == nil {
+			task.Brief.Resources = []abi.Resource{digest}
+		} else if !errors.Is(err, abi.AgentFailed) {
 			return abi.Result{}, err
 		}
-		task.Brief.Resources = []abi.Resource{digest}
 	}
 	results, err := c.run.Delegate(task)
 	if err != nil {

@@ -19,8 +19,11 @@ const (
 type output struct {
 	Points []point `json:"points"`
 	// Facts counts those of the first pass.
-	Facts   int `json:"facts"`
-	Dropped struct {
+	Facts int `json:"facts"`
+	// PassedOver counts the sentences from which it drew none.
+	Sentences  int `json:"sentences"`
+	PassedOver int `json:"passed_over"`
+	Dropped    struct {
 		Facts    int      `json:"facts"`
 		Topics   []string `json:"topics"`
 		Artifact string   `json:"artifact,omitempty"`
@@ -51,6 +54,7 @@ func (s *summarizer) checkpoint() error {
 func (s *summarizer) report(texts []string) (result abi.Result, err error) {
 	dropped := lacking(s.facts, texts)
 	out := output{Points: s.attributed(texts), Facts: len(s.facts), Unread: first(s.unread, maxNamed)}
+	out.Sentences, out.PassedOver = s.coverage.sentences, s.coverage.passedOver
 	out.Dropped.Facts, out.Dropped.Topics = len(dropped), topicsOf(dropped, texts)
 	if len(dropped)+len(s.unsupported) > 0 {
 		out.Dropped.Artifact = droppedArtifact
@@ -58,7 +62,7 @@ func (s *summarizer) report(texts []string) (result abi.Result, err error) {
 			return result, err
 		}
 	}
-	result = abi.Result{Conclusion: out.conclusion(), Uncertainties: s.uncertainties(), Truncated: len(s.unread)+s.spoiled > 0}
+	result = abi.Result{Conclusion: out.conclusion(), Uncertainties: s.uncertainties(texts), Truncated: len(s.unread)+s.spoiled > 0}
 	switch {
 	case len(texts) > 0:
 	case len(s.unread) > 0:
@@ -120,13 +124,16 @@ func (o output) conclusion() string {
 	case len(o.Dropped.Topics) > 0:
 		note += " Their topics: " + strings.Join(o.Dropped.Topics, ", ") + "."
 	}
+	if o.Facts > 0 && o.PassedOver > 0 {
+		note += fmt.Sprintf(" No fact was drawn from %d of the text's %d sentences.", o.PassedOver, o.Sentences)
+	}
 	for _, u := range o.Unread {
 		note += "\nNot read to its end: " + text.OneLine(u.Source+" ("+u.Reason+")")
 	}
 	return written(o.Points) + note
 }
 
-func (s *summarizer) uncertainties() (notes []string) {
+func (s *summarizer) uncertainties(points []string) (notes []string) {
 	doubt := func(what string, count int) {
 		if count > 0 {
 			notes = append(notes, fmt.Sprintf("%s: %d.", what, count))
@@ -135,6 +142,9 @@ func (s *summarizer) uncertainties() (notes []string) {
 	doubt("Sources that were not read to their end", len(s.unread))
 	doubt("Parts for which the model's reply was cut, or held nothing usable", s.spoiled)
 	doubt("Lines of the model's replies that the text does not support, and that were left out", len(s.unsupported))
+	if numbers := s.coverage.unfounded(points); len(numbers) > 0 {
+		notes = append(notes, "Numbers that are in the points and not in the text: "+strings.Join(numbers, ", ")+".")
+	}
 	if s.uncondensed {
 		notes = append(notes, "The model could not condense some facts, so the first of them stand for the rest.")
 	}

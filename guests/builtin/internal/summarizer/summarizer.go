@@ -34,8 +34,9 @@ type summarizer struct {
 	run   *sdk.Run
 	model *model
 
-	facts []fact
-	known map[string]bool
+	facts    []fact
+	known    map[string]bool
+	coverage coverage
 	// unsupported are the model's lines that its text does not bear out.
 	unsupported []string
 	unread      []unread
@@ -55,7 +56,7 @@ func Run(run *sdk.Run, in input) (abi.Result, error) {
 	if err != nil {
 		return abi.Result{}, err
 	}
-	s := &summarizer{run: run, model: model, known: map[string]bool{}}
+	s := &summarizer{run: run, model: model, known: map[string]bool{}, coverage: coverage{numbers: terms{}}}
 	for _, src := range sources {
 		if err := s.extract(src); err != nil {
 			return abi.Result{}, err
@@ -76,6 +77,7 @@ func (s *summarizer) extract(src *source) error {
 	most := func(string) int { return s.model.mostFacts() }
 	err := s.model.sweep(src, s.model.extracting, most, func(r reply) error {
 		s.unsupported = append(s.unsupported, r.unsupported...)
+		s.coverage.add(r.part, r.lines)
 		if r.cut || r.unusable {
 			s.spoiled++
 		}
