@@ -9,9 +9,9 @@ import (
 // The chart's measures, in pixels.
 const (
 	margin      = 16
-	titleWidth  = 205
-	columnWidth = 170
-	longestBar  = 105
+	titleWidth  = 240
+	columnWidth = 165
+	longestBar  = 95
 	rowHeight   = 22
 )
 
