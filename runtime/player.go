@@ -28,7 +28,7 @@ type player struct {
 var errRecordingEnds = errors.New("the recording ends here")
 
 func (p *player) differs(format string, args ...any) error {
-	p.fault = &Divergence{Path: p.recorded.Start.Path, Seq: p.seq, Difference: fmt.Sprintf(format, args...)}
+	p.fault = &Divergence{Path: p.recorded.Start.Path, Attempt: p.recorded.Start.Attempt, Seq: p.seq, Difference: fmt.Sprintf(format, args...)}
 	return p.fault
 }
 

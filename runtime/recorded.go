@@ -90,4 +90,5 @@ func (m *recordedModules) release() {
 	for digest := range m.loaded {
 		m.engine.Release(digest)
 	}
+	clear(m.loaded)
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/airlock/airlock/runtime/journal"
 )
 
+// maxReplayModules is about how many modules a replay keeps loaded.
+const maxReplayModules = 8
+
 // ReplayOptions say where a run is, and what it is held against.
 type ReplayOptions struct {
 	// From holds the run and its modules. The default is the runtime's journal.
@@ -26,6 +29,8 @@ type ReplayOptions struct {
 // A Divergence is the first point at which a replay differs from its journal.
 type Divergence struct {
 	Path string
+	// Attempt counts the times that the run had been resumed.
+	Attempt int
 	// Seq is the number of the instance's requests that were the same.
 	Seq        int
 	Difference string
@@ -39,6 +44,9 @@ func (d *Divergence) Error() string {
 // ledger. If each makes the same requests, burns the same fuel and ends the same
 // way, it returns the run's result. If not, the error is a [*Divergence]. An
 // instance whose process died is replayed as far as it got.
+//
+// The journal need not be trusted. Its instances run one at a time within the
+// runtime's bounds, but for as long as it says, so give ctx a deadline.
 func (r *Runtime) Replay(ctx context.Context, runID string, options ReplayOptions) (abi.Result, error) {
 	ctx, leave, err := r.enter(ctx)
 	if err != nil {
@@ -61,6 +69,9 @@ func (r *Runtime) Replay(ctx context.Context, runID string, options ReplayOption
 	var result abi.Result
 	// A parent's journal holds its children's results, so each instance replays alone.
 	for _, kept := range records {
+		if len(modules.loaded) > maxReplayModules {
+			modules.release()
+		}
 		if err := r.replay(ctx, modules, &player{recorded: kept, changed: changed[kept.Start.Agent]}); err != nil {
 			return abi.Result{}, err
 		}
@@ -100,6 +111,12 @@ func (r *Runtime) replay(ctx context.Context, modules *recordedModules, p *playe
 		return nil
 	case start.Meter != meter.Version && p.changed == nil:
 		return fmt.Errorf("instance %s ran under version %d of the fuel schedule, and this is version %d", start.Path, start.Meter, meter.Version)
+	case start.Stack <= 0 || start.MaxRequest <= 0:
+		return fmt.Errorf("the journal is damaged: instance %s has no bound on its stack or its requests", start.Path)
+	case start.Stack > r.options.Stack:
+		return fmt.Errorf("instance %s ran with a stack of %s, which is more than is allowed here (setting: stack)", start.Path, abi.Size(start.Stack))
+	case start.MaxRequest > r.options.MaxRequest:
+		return fmt.Errorf("instance %s ran with requests of up to %s, which is more than is allowed here (setting: max-request)", start.Path, abi.Size(start.MaxRequest))
 	}
 	module, err := modules.load(ctx, digest)
 	if err != nil {

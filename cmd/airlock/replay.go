@@ -12,23 +12,20 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/runtime"
-	"github.com/airlock/airlock/runtime/journal"
 )
 
 const (
 	replayTimeout = 10 * time.Minute
 	// A replay runs one instance at a time, so a file's needs far less than a run's pool.
-	filePool    = 1 << 30
-	fileModules = 16
+	filePool = 1 << 30
 )
 
 type replayFlags struct {
 	recordingFlags
-	agents     []string
-	dir        string
-	timeout    time.Duration
-	maxModules int64
-	options    runtime.Options
+	agents  []string
+	dir     string
+	timeout time.Duration
+	options runtime.Options
 }
 
 func newReplayCommand() *cobra.Command {
@@ -57,7 +54,6 @@ could not be replayed.`,
 	flags.StringVar(&f.dir, "dir", "", "look for the names of --agent in the workspace `PATH` (default the current folder)")
 	flags.Var(&limitFlag[time.Duration]{&f.timeout, "TIME", replayTimeout.String(), parseTime}, "timeout", "limit the replay's time")
 	f.register(command)
-	flags.Var(positive{count(&f.maxModules, fileModules)}, "max-modules", "bound the number of modules in a FILE")
 	flags.Var(positive{size(&f.options.Limits.Memory, defaults.Limits.Memory)}, "memory", "bound the memory of a module's initialisation")
 	registerBounds(flags, &f.options)
 	flags.Lookup("pool").DefValue += ", or " + abi.Size(filePool).String() + " for a FILE"
@@ -101,8 +97,11 @@ func (f *replayFlags) replay(command *cobra.Command, given string) (report displ
 		return report, err
 	}
 	if recorded.store == nil {
-		if err := f.boundFile(records); err != nil {
-			return report, err
+		f.options.Pool = cmp.Or(f.options.Pool, filePool)
+	} else {
+		// The user's own runs may need the bounds that the user gave them.
+		for _, record := range records {
+			f.options.Stack, f.options.MaxRequest = max(f.options.Stack, record.Start.Stack), max(f.options.MaxRequest, record.Start.MaxRequest)
 		}
 	}
 	airlock, err := findHome().newRuntime(f.options, stderr)
@@ -121,26 +120,4 @@ func (f *replayFlags) replay(command *cobra.Command, given string) (report displ
 		return report, nil
 	}
 	return report, err
-}
-
-// boundFile refuses a file that asks for more than the flags allow, since a replay runs under the recorded bounds.
-func (f *replayFlags) boundFile(records []journal.Record) error {
-	f.options.Pool = cmp.Or(f.options.Pool, filePool)
-	defaults, modules := runtime.Defaults(), map[string]bool{"": true}
-	stack, request := cmp.Or(f.options.Stack, defaults.Stack), cmp.Or(f.options.MaxRequest, defaults.MaxRequest)
-	for _, record := range records {
-		start := record.Start
-		switch modules[start.Module] = true; {
-		case start.Stack <= 0 || start.MaxRequest <= 0:
-			return fmt.Errorf("the file is damaged: agent %s has no bound on its stack or its requests", start.Path)
-		case start.Stack > stack:
-			return fmt.Errorf("agent %s ran with a stack of %s. If you trust the file, raise --stack", start.Path, abi.Size(start.Stack))
-		case start.MaxRequest > request:
-			return fmt.Errorf("agent %s ran with requests of up to %s. If you trust the file, raise --max-request", start.Path, abi.Size(start.MaxRequest))
-		}
-	}
-	if count := int64(len(modules) - 1); count > cmp.Or(f.maxModules, fileModules) {
-		return fmt.Errorf("the file has %d modules. If you trust it, raise --max-modules", count)
-	}
-	return nil
 }

@@ -105,7 +105,7 @@ func TestAForgedFileIsBounded(t *testing.T) {
 	spin, grow := readFile(t, overruns+"spin.wasm"), readFile(t, overruns+"grow.wasm")
 	says(t, 2, "did not end within 200ms: raise --timeout", "replay", forged(t, spin), "--timeout", "200ms")
 	says(t, 2, "memory_exceeded.*pool", "replay", forged(t, grow))
-	says(t, 2, "has 2 modules.*raise --max-modules", "replay", forged(t, spin, grow), "--max-modules", "1")
+
 	says(t, 2, "invalid_module", "replay", forged(t, []byte("no module")))
 	loud := forged(t, sender(abi.ImportModule, abi.RunExport, []string{"other"}))
 	says(t, 1, `agent 0 \(\\x1b\[2J\) at frame 0:\n.*\\x1b\[2J\\xff`, "replay", loud)

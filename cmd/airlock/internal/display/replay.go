@@ -26,21 +26,27 @@ type Replay struct {
 	Difference *difference `json:"difference,omitempty"`
 	Result     abi.Result  `json:"result,omitzero"`
 
-	last map[string]journal.Record
+	records []journal.Record
+	// differing is the record of Difference, and root the root's last.
+	differing, root journal.Record
 }
 
 type difference struct {
 	Path    string `json:"path"`
 	Agent   string `json:"agent"`
+	Attempt int    `json:"attempt"`
 	Frame   int    `json:"frame"`
 	Message string `json:"message"`
 }
 
 // NewReplay returns the verdict on records that repeat.
 func NewReplay(records []journal.Record, changed []abi.Agent) Replay {
-	r := Replay{Repeats: true, last: map[string]journal.Record{}}
+	r := Replay{Repeats: true, records: records}
 	for _, record := range records {
-		if r.Run, r.last[record.Start.Path] = record.Start.Run, record; record.Start.Module == "" {
+		if record.Start.Path == records[0].Start.Path {
+			r.Run, r.root = record.Start.Run, record
+		}
+		if record.Start.Module == "" {
 			r.Native++
 			continue
 		}
@@ -56,7 +62,12 @@ func NewReplay(records []journal.Record, changed []abi.Agent) Replay {
 
 // Differ turns the verdict.
 func (r *Replay) Differ(d *runtime.Divergence) {
-	r.Repeats, r.Difference = false, &difference{d.Path, r.last[d.Path].Start.Agent, d.Seq, d.Difference}
+	for _, record := range r.records {
+		if record.Start.Path == d.Path && record.Start.Attempt == d.Attempt {
+			r.differing = record
+		}
+	}
+	r.Repeats, r.Difference = false, &difference{d.Path, r.differing.Start.Agent, d.Attempt + 1, d.Seq, d.Difference}
 }
 
 // Write gives the verdict in words. The user knows the run as given.
@@ -64,7 +75,10 @@ func (r Replay) Write(w io.Writer, given string) error {
 	var lines []string
 	if d := r.Difference; d != nil {
 		look := fmt.Sprintf("airlock show %s %s", ShellWord(given), d.Path)
-		if d.Frame < r.last[d.Path].Frames {
+		if r.root.Start.Attempt > 0 {
+			look += fmt.Sprint(" --attempt ", d.Attempt)
+		}
+		if d.Frame < r.differing.Frames {
 			look += fmt.Sprint(" --frame ", d.Frame)
 		}
 		lines = []string{
@@ -94,7 +108,7 @@ func (r Replay) describeRepeat() []string {
 	if r.Native > 0 {
 		lines = append(lines, counted(r.Native, "instance", "instances")+" of the host's own code had no module to run.")
 	}
-	if r.last["0"].Ending != nil {
+	if r.root.Ending != nil {
 		lines = append(lines, "Its result: "+cmp.Or(statusOf(r.Result.Status, r.Result.Failure), "none")+".")
 	}
 	return lines

@@ -1,13 +1,11 @@
 package display
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-
-	"github.com/mattn/go-runewidth"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime/store"
@@ -15,7 +13,11 @@ import (
 
 // Runs writes a table of runs, without the columns that all of them leave empty.
 func Runs(w io.Writer, runs []store.Summary) error {
-	rows := [][]string{{"RUN", "BEGAN", "STATUS", "AGENT", "TENANT", "TASK", "TOKENS", "COST", "GOAL"}}
+	if len(runs) == 0 {
+		return nil
+	}
+	table := sheet{numeric: "<<<<<<>><"}
+	table.add("RUN", "BEGAN", "STATUS", "AGENT", "TENANT", "TASK", "TOKENS", "COST", "GOAL")
 	for _, run := range runs {
 		status, cost := line(cmp.Or(string(run.Reason), string(run.Status))), ""
 		if run.Attempts > 1 {
@@ -24,33 +26,14 @@ func Runs(w io.Writer, runs []store.Summary) error {
 		if run.Usage.CostUSD > 0 {
 			cost = fmt.Sprintf("$%.6f", run.Usage.CostUSD)
 		}
-		rows = append(rows, []string{
+		table.add(
 			line(run.ID), run.Time.Local().Format("2006-01-02 15:04"), status, clip(run.Agent, 24), clip(run.Tenant, 24), clip(run.Task, 24),
 			Number(run.Usage.TotalTokens), cost, clip(run.Goal, 48),
-		})
+		)
 	}
-	lines := make([]string, len(rows))
-	for column := range rows[0] {
-		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
-			continue
-		}
-		width := 0
-		for _, row := range rows {
-			width = max(width, runewidth.StringWidth(row[column]))
-		}
-		for i, row := range rows {
-			lines[i] += runewidth.FillRight(row[column], width+2)
-		}
-	}
-	for _, text := range lines {
-		if text == "" {
-			continue
-		}
-		if _, err := fmt.Fprintln(w, strings.TrimRight(text, " ")); err != nil {
-			return err
-		}
-	}
-	return nil
+	buffered := bufio.NewWriter(w)
+	table.write(buffered)
+	return buffered.Flush()
 }
 
 // A Pruning is what was deleted from the store, or would be.
