@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"errors"
 	"strings"
 	"time"
 
@@ -51,8 +52,7 @@ func (tx *memoryTx) Put(entry memory.Entry, terms []string, now time.Time) (id i
 	if err != nil {
 		return 0, err
 	}
-	if err := tx.run(`DELETE FROM memory_entries WHERE place = ?1 AND key = ?2 AND version = ?3;
-		UPDATE memory_entries SET state = 'updated' WHERE place = ?1 AND key = ?2 AND version = ?3 - 1`, place, entry.Key, entry.Version); err != nil {
+	if err := tx.retire(place, entry); err != nil {
 		return 0, err
 	}
 	state, tokens := string(entry.Status), ""
@@ -66,6 +66,21 @@ func (tx *memoryTx) Put(entry memory.Entry, terms []string, now time.Time) (id i
 		return id, err
 	}
 	return id, tx.run(`INSERT INTO memory_terms (rowid, tokens) VALUES (?, ?)`, id, tokens)
+}
+
+// retire makes way for an entry. It looks first, since a statement with triggers is slow to compile.
+func (tx *memoryTx) retire(place int64, next memory.Entry) error {
+	var id, version int64
+	err := tx.QueryRow(`SELECT id, version FROM memory_entries WHERE place = ? AND key = ? ORDER BY version DESC LIMIT 1`, place, next.Key).Scan(&id, &version)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return nil
+	case err != nil:
+		return err
+	case version == next.Version:
+		return tx.run(`DELETE FROM memory_entries WHERE id = ?`, id)
+	}
+	return tx.run(`UPDATE memory_entries SET state = 'updated' WHERE id = ?`, id)
 }
 
 func (tx *memoryTx) SetVector(id int64, vector memory.Vector) error {
