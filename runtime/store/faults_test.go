@@ -99,6 +99,7 @@ func TestADamagedFileIsRefusedAndLeftAlone(t *testing.T) {
 }
 
 func TestNoDamagedPageYieldsWrongText(t *testing.T) {
+	skipUnderRace(t)
 	sound := sampleFile(t)
 	for name, harm := range map[string]func(page []byte){
 		"overwritten": func(page []byte) { copy(page, prose(1, pageSize)) },

@@ -60,6 +60,7 @@ func bytesOf(t testing.TB, s *Store, run string) int64 {
 }
 
 func TestStorageGrowsWithNewTextAlone(t *testing.T) {
+	skipUnderRace(t)
 	grow := func(turns int) (stored, onDisk int64) {
 		s := openAt(t, freshPath(t), Options{})
 		noError(t, s.emptyLog())

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -145,4 +147,11 @@ func fileBytes(t testing.TB, path string) []byte {
 	data, err := os.ReadFile(path)
 	noError(t, err)
 	return data
+}
+
+// skipUnderRace is for a long test with one goroutine, which the detector would only slow.
+func skipUnderRace(t *testing.T) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("it has nothing for the race detector")
+	}
 }
