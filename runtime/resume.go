@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime/journal"
 )
 
 // Resume goes on with a journalled run after a crash, a cancel, a question or an overrun.
@@ -19,9 +20,16 @@ import (
 // the same tenant. Their limits are totals over all attempts, and those that are not
 // set stay as they were. The task stays too, as does the note unless one is given.
 func (r *Runtime) Resume(ctx context.Context, runID string, options RunOptions) (abi.Result, error) {
+	_, going := r.going.LoadOrStore(runID, true)
+	if !going {
+		defer r.going.Delete(runID)
+	}
 	last, err := r.lastRoot(ctx, runID, options.Tenant)
 	if err != nil {
 		return abi.Result{}, err
+	}
+	if going {
+		return abi.Result{}, journal.ErrRunning
 	}
 	spec := last.spec
 	if spec.Attempt++; options.Note == nil {

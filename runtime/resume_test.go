@@ -260,6 +260,14 @@ func TestResume(t *testing.T) {
 		wantFailure(t, w.resume(t, first.RunID, allow()), abi.DeadlineExceeded, "timeout", "50ms")
 		wantFailure(t, w.resume(t, first.RunID, within(abi.Limits{Timeout: 51 * time.Millisecond})), abi.DeadlineExceeded, "timeout", "51ms")
 	})
+	t.Run("a run that is still going is refused", func(t *testing.T) {
+		w.run(runtime.RunOptions{Answer: func(ctx context.Context, asking abi.Result) ([]string, error) {
+			if _, err := w.Resume(ctx, asking.RunID, all); !errors.Is(err, journal.ErrRunning) {
+				t.Errorf("got %v", err)
+			}
+			return nil, nil
+		}}, ask("?"))
+	})
 	t.Run("another tenant's run is not found", func(t *testing.T) {
 		first := w.run(runtime.RunOptions{Tenant: "acme"}, ask("?"))
 		for _, run := range []string{first.RunID, "missing"} {

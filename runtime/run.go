@@ -52,6 +52,8 @@ func (r *Runtime) Run(ctx context.Context, agent abi.Agent, brief abi.Brief, opt
 	if err != nil {
 		return abi.Result{}, err
 	}
+	r.going.Store(spec.Run, true)
+	defer r.going.Delete(spec.Run)
 	report, err := r.Launch(ctx, spec, r.askUser(options))
 	return report.Result, err
 }

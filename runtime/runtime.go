@@ -45,6 +45,8 @@ type Runtime struct {
 	mu         sync.Mutex
 	loads      map[string]int
 	registered map[string]abi.Agent
+	// going holds the ids of the runs whose roots are here.
+	going sync.Map
 	// pasts are those of the runs that are being resumed.
 	pasts map[attemptOf]*sharedPast
 }

@@ -17,6 +17,7 @@ var (
 	ErrNotFound   = errors.New("the journal has no such run or instance")
 	ErrSuperseded = errors.New("a later writer has taken the instance over")
 	ErrOutOfOrder = errors.New("the entry does not follow the one before it")
+	ErrRunning    = errors.New("the run is still going")
 	ErrFull       = errors.New("the journal is full")
 )
 

@@ -20,7 +20,7 @@ type openRun struct {
 	epochs map[string]int64
 }
 
-// Begin implements [journal.Journal]. It refuses, with [ErrRunning], the root of
+// Begin implements [journal.Journal]. It refuses, with [journal.ErrRunning], the root of
 // a run that another open store is running.
 func (s *Store) Begin(ctx context.Context, start journal.Start, module []byte) (journal.Writer, error) {
 	w := journal.Writer{Run: start.Run, Path: start.Path}
@@ -86,7 +86,7 @@ func (s *Store) claimRun(tx *sql.Tx, start journal.Start) (id int64, tenant stri
 	case start.Path != rootPath:
 		return id, tenant, nil
 	case owner.Valid && owner.String != s.ownerName() && s.alive(owner.String):
-		return 0, "", fmt.Errorf("%w: another process is running %s. Wait for it to end, or stop it", ErrRunning, start.Run)
+		return 0, "", fmt.Errorf("%w: another process is running %s. Wait for it to end, or stop it", journal.ErrRunning, start.Run)
 	}
 	_, err = tx.Exec(`UPDATE runs SET owner = ?, status = '', reason = '', touched = max(touched, ?), attempts = max(attempts, ?) WHERE id = ?`,
 		s.ownerName(), began, start.Attempt+1, id)

@@ -17,7 +17,6 @@ var (
 	ErrDiskFull = errors.New("the disk is full")
 	ErrDamaged  = errors.New("the store is damaged")
 	ErrNewer    = errors.New("the store is from a newer version of Airlock")
-	ErrRunning  = errors.New("the run is still going")
 )
 
 var errBusy = errors.New("another process has kept it locked")

@@ -122,8 +122,8 @@ func TestARunIsNotTakenFromALiveProcess(t *testing.T) {
 
 	wantStatus(t, s, "run", Running)
 	_, err = s.Begin(t.Context(), rootOf("run"), nil)
-	if wantWords(t, err, "another process"); !errors.Is(err, ErrRunning) {
-		t.Errorf("got %v, want ErrRunning", err)
+	if wantWords(t, err, "another process"); !errors.Is(err, journal.ErrRunning) {
+		t.Errorf("got %v, want journal.ErrRunning", err)
 	}
 	if pruned, err := s.Prune(t.Context(), Filter{}); err != nil || len(pruned) > 0 {
 		t.Errorf("pruned %v: %v", pruned, err)
