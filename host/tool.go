@@ -67,7 +67,8 @@ type Call struct {
 	// one unit for each byte handled. On an error, the tool must stop and return it.
 	Meter func(units int64) error
 	// Embed returns a vector for each text, charged to the agent's budget. It is nil
-	// if the runtime has no [Embedder]. An overrun ends the run whatever the tool does.
+	// if the runtime has no [Embedder], or the agent may make no model call. An overrun
+	// ends the run whatever the tool does.
 	Embed func(texts ...string) (Embedding, error)
 }
 

@@ -28,7 +28,7 @@ func invoke[T any](g *gate, x *exchange, tool knownTool, grants host.Grants, wor
 		// A resumed run can make another call at the same place.
 		Key: fmt.Sprintf("%s/%d/%.12s", g.account, x.seq, digestOf(x.Name+string(x.Args))),
 	}
-	if g.runtime.embedder != nil {
+	if g.runtime.embedder != nil && g.limits.ModelCalls >= 0 {
 		call.Embed = meter.embed
 	}
 	var value T
