@@ -106,7 +106,7 @@ func TestASecretNeverEntersAGuest(t *testing.T) {
 	result, _ := r.Run(t.Context(), r.puppet, brief, allow("leaky"))
 	records, _ := record.Records(t.Context(), result.RunID)
 	var replies string
-	for frame := range record.Frames(t.Context(), records[0].Writer) {
+	for _, frame := range framesOf(record, records[0]) {
 		replies += string(frame.Outcome.Reply)
 	}
 	if strings.Contains(replies, value) || strings.Count(replies, "[redacted]") != 4 || result.Evidence[0].Verified {

@@ -16,8 +16,8 @@ func read(handle int, name string, offset, most int64) abi.Request {
 	return abi.Request{Op: abi.OpRead, Handle: handle, Name: name, Offset: offset, MaxBytes: most}
 }
 
-func readLog(handle int, offset, most int64) abi.Request {
-	return abi.Request{Op: abi.OpReadLog, Handle: handle, Offset: offset, MaxBytes: most}
+func readFirstLog(offset, most int64) abi.Request {
+	return abi.Request{Op: abi.OpReadLog, Handle: 1, Offset: offset, MaxBytes: most}
 }
 
 func TestArtifacts(t *testing.T) {
@@ -39,7 +39,7 @@ func TestArtifacts(t *testing.T) {
 		wantRefusal(t, result, 4, abi.NotFound, `no artifact named "other"`)
 	})
 	t.Run("siblings and grandparents cannot", func(t *testing.T) {
-		nosy := task(nil, read(1, "report.md", 0, 0), read(0, "report.md", 0, 0), readLog(1, 0, 0), `{"op":"save","name":"report.md","handle":1}`)
+		nosy := task(nil, read(1, "report.md", 0, 0), read(0, "report.md", 0, 0), readFirstLog(0, 0), `{"op":"save","name":"report.md","handle":1}`)
 		result := r.run(allow("Agent"), delegate(writer), delegate(nosy, task([]string{"Agent"}, delegate(writer))), read(3, "report.md", 0, 0))
 		for step := range 4 {
 			wantRefusal(t, reply[[]abi.Result](t, result, 1)[0], step, abi.NotFound, "has no")
@@ -93,7 +93,7 @@ func TestAParentReadsAWorkLogOnDemand(t *testing.T) {
 	for i := range 40 {
 		steps = append(steps, abi.Request{Op: abi.OpLog, Text: fmt.Sprint("step ", i), Status: "done", Detail: strings.Repeat("x", 5000)})
 	}
-	result := r.run(allow("Agent"), spawn(task(nil, append(steps, finish(`{}`))...)), readLog(1, 0, 0), wait, readLog(1, 0, 10_000), readLog(1, 39, 1), readLog(1, 99, 0))
+	result := r.run(allow("Agent"), spawn(task(nil, append(steps, finish(`{}`))...)), readFirstLog(0, 0), wait, readFirstLog(0, 10_000), readFirstLog(39, 1), readFirstLog(99, 0))
 	wantRefusal(t, result, 1, abi.NotFound, "no result yet")
 	first, last := reply[abi.LogPage](t, result, 3), reply[abi.LogPage](t, result, 4)
 	if first.First != 9 || first.Next != 11 || first.Total != 40 || first.Entries[0].Step != "step 9" || !strings.HasSuffix(first.Entries[0].Detail, "[cut from 5000 bytes]") {

@@ -18,6 +18,16 @@ import (
 	"github.com/airlock/airlock/runtime/journal"
 )
 
+func framesOf(from journal.Reader, record journal.Record) (frames []journal.Frame) {
+	for frame, err := range from.Frames(context.Background(), record.Writer) {
+		if err != nil {
+			panic(err)
+		}
+		frames = append(frames, frame)
+	}
+	return frames
+}
+
 // tampered changes what a journal reads back.
 type tampered struct {
 	journal.Journal
@@ -33,10 +43,7 @@ func (j *tampered) root(ctx context.Context, run string) (records []journal.Reco
 	if records, err = j.Journal.Records(ctx, run); err != nil {
 		return nil, root, err
 	}
-	root.Start = records[0].Start
-	for frame := range j.Journal.Frames(ctx, records[0].Writer) {
-		root.Frames = append(root.Frames, frame)
-	}
+	root = wholeRecord{records[0].Start, framesOf(j.Journal, records[0])}
 	if j.change != nil {
 		j.change(&root)
 	}

@@ -178,7 +178,7 @@ func unansweredCalls(t *testing.T, from journal.Reader, run string) map[string]i
 	calls := map[string]int{}
 	records, _ := from.Records(t.Context(), run)
 	for _, record := range records {
-		for frame := range from.Frames(t.Context(), record.Writer) {
+		for _, frame := range framesOf(from, record) {
 			if request, _ := abi.ParseRequest(frame.Intent.Request); frame.Stake != nil && frame.Outcome == nil && request.Op == abi.OpChat {
 				calls[request.Messages[0].Content]++
 			}

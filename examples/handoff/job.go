@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/workspace"
@@ -111,7 +112,7 @@ func historyOf(ctx context.Context, kept *store.Store, run string) (json.RawMess
 		}
 		var reply abi.Reply[abi.ChatReply]
 		if request, err := abi.ParseRequest(frame.Intent.Request); err == nil && request.Op == abi.OpChat && json.Unmarshal(frame.Outcome.Reply, &reply) == nil {
-			input.History = append(request.Messages, reply.OK.Message)
+			input.History = slices.Concat(request.Messages, []abi.Message{reply.OK.Message})
 		}
 	}
 	return json.Marshal(input)

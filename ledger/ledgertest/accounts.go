@@ -23,6 +23,25 @@ var accountChecks = checks{
 		b.close("a.b")
 		equal(b, "the bill", b.close("a").TotalTokens, 30)
 	},
+	"what was spent before a resume counts once at each level": func(b books) {
+		earlier := abi.Usage{TotalTokens: 30, PromptTokens: 20, CompletionTokens: 10, CostUSD: 0.00004, ModelCalls: 1, ToolCalls: 2}
+		b.must(b.ledger.Open(b.ctx, ledger.Account{ID: "a", Limits: abi.Limits{Tokens: 200}, Spent: earlier.Plus(earlier)}))
+		b.must(b.ledger.Open(b.ctx, ledger.Account{ID: "a.b", Parent: "a", Limits: abi.Limits{Tokens: 100}, Spent: earlier}))
+		equal(b, "the child's bill at first", b.balance("a.b").Usage, earlier)
+		equal(b, "what the child can still spend", b.spendAll("a.b"), 70)
+		equal(b, "the child's bill", b.close("a.b").TotalTokens, 100)
+		bill := b.close("a")
+		equal(b, "the parent's bill", [3]int64{bill.TotalTokens, bill.ModelCalls, bill.ToolCalls}, [3]int64{130, 3, 4})
+	},
+	"an embedding is charged, but under no window": func(b books) {
+		b.open("a", abi.Limits{Window: 10, Tokens: 150})
+		call := ledger.Call{ID: "first", Prompt: 100, MaxCompletion: 1, Embedding: true}
+		b.must(errorOf(b.ledger.Reserve(b.ctx, "a", call)))
+		b.must(b.settle("a", call.ID, 100, 0))
+		call.ID = "second"
+		b.overrun(errorOf(b.ledger.Reserve(b.ctx, "a", call)), abi.TokensExceeded, "tokens")
+		equal(b, "the bill", b.close("a"), abi.Usage{TotalTokens: 100, PromptTokens: 100, ModelCalls: 1})
+	},
 	"a limit that is not set is no limit": func(b books) {
 		b.open("a", abi.Limits{})
 		b.delegate("a", "b")

@@ -109,6 +109,6 @@ func converse(run *sdk.Run, history *[]abi.Message, text string) (string, error)
 		return "", errLow
 	}
 	reply, err := run.Chat(chat)
-	*history = append(chat.Messages, reply.Message)
+	*history = slices.Concat(chat.Messages, []abi.Message{reply.Message})
 	return reply.Message.Content, err
 }
