@@ -23,6 +23,9 @@ type Manifest struct {
 	Limits          Limits          `json:"limits,omitzero"`
 	InputSchema     json.RawMessage `json:"input_schema,omitempty"`
 	OutputSchema    json.RawMessage `json:"output_schema,omitempty"`
+	// Entry and Config are what the module's main agent starts with. See [Agent].
+	Entry  string          `json:"entry,omitempty"`
+	Config json.RawMessage `json:"config,omitempty"`
 	// Entries are further agents in the same module.
 	Entries []Manifest `json:"entries,omitempty"`
 }

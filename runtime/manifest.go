@@ -59,6 +59,8 @@ func checkManifest(manifest abi.Manifest) error {
 			return fmt.Errorf("two agents are named %q", entry.Name)
 		case i > 0 && len(entry.Entries) > 0:
 			return fmt.Errorf("the entry %q has entries of its own", entry.Name)
+		case i > 0 && (entry.Entry != "" || entry.Config != nil):
+			return fmt.Errorf("the entry %q has an entry or a config, which only the main agent may have", entry.Name)
 		}
 		names[entry.Name] = true
 		if _, _, err := host.NarrowTo(entry, nil, nil); err != nil {

@@ -105,7 +105,7 @@ func (r *Runtime) Load(ctx context.Context, module []byte) (abi.Agent, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.loads[loaded.Digest]++
-	return abi.Agent{Module: loaded.Digest, Manifest: manifest}, nil
+	return abi.Agent{Module: loaded.Digest, Entry: manifest.Entry, Config: manifest.Config, Manifest: manifest}, nil
 }
 
 // Unload undoes one Load. After the last, the module is freed once its runs have ended.

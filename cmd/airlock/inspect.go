@@ -75,7 +75,10 @@ func (e environment) profile(entry *catalog.Entry) (display.Profile, error) {
 		p.Tools = []string{"*"}
 	}
 	if d := source.Markdown; d != nil {
-		p.Kind, p.Model, p.MaxTurns = "markdown", cmp.Or(entry.Policy.Model, d.Model), d.MaxTurns
+		// A module's manifest can say what it likes of its code.
+		if p.Model, p.MaxTurns = cmp.Or(entry.Policy.Model, d.Model), d.MaxTurns; source.Module == nil {
+			p.Kind = "markdown"
+		}
 	}
 	for _, grant := range p.Tools {
 		p.Meanings = append(p.Meanings, e.meaningOf(grant))

@@ -46,6 +46,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newRunCommand(), newResumeCommand(), newInspectCommand(), newAgentsCommand(), newTrustCommand())
 	root.AddCommand(newRunsCommand(), newPruneCommand())
 	root.AddCommand(newMemoryCommand())
+	root.AddCommand(newBuildCommand())
 	root.AddCommand(newShowCommand(), newReplayCommand(), newExportCommand())
 	return root
 }

@@ -184,8 +184,8 @@ func (s *session) loadAgent(ctx context.Context, loader *catalog.Loader) (abi.Ag
 	if err != nil || s.entry == "" && len(s.config) == 0 {
 		return agent, err
 	}
-	if s.source.Module == nil {
-		return agent, errors.New("--entry and --config are for .wasm files")
+	if s.source.Module == nil || s.source.Markdown != nil {
+		return agent, errors.New("--entry and --config are for .wasm files, other than those built from Markdown")
 	}
 	if sibling, isEntry := agent.Sibling(s.entry); isEntry && sibling.Entry != "" {
 		agent = sibling

@@ -35,7 +35,8 @@ type Source struct {
 	Manifest abi.Manifest
 	// Tools is the file's own list, or nil if it asks for whatever it is granted.
 	Tools []string
-	// Markdown is nil for a module, and Module is nil for one that is built in.
+	// Markdown is nil for an agent of other code, and Module is nil for one that
+	// runs on the built-in module. A Markdown agent that was built has both.
 	Markdown *markdown.Definition
 	Module   func() ([]byte, error)
 }
@@ -116,5 +117,9 @@ func moduleSource(name string, read func() ([]byte, error)) (*Source, error) {
 	if manifest.Name == runtime.Unnamed && host.ValidName(name) {
 		manifest.Name = name
 	}
-	return &Source{Manifest: manifest, Tools: manifest.Tools, Module: read}, err
+	source := &Source{Manifest: manifest, Tools: manifest.Tools, Module: read}
+	if definition, built := markdown.FromManifest(manifest); built {
+		source.Markdown = &definition
+	}
+	return source, err
 }

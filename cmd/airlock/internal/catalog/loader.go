@@ -57,7 +57,7 @@ func (l *Loader) Load(ctx context.Context, entry *Entry) (abi.Agent, error) {
 	case entry.Origin == BuiltIn:
 		agent, _ = agent.Sibling(entry.Name)
 	default:
-		agent.Manifest, agent.Entry = source.Manifest, entry.Policy.Entry
+		agent.Manifest, agent.Entry = source.Manifest, cmp.Or(entry.Policy.Entry, agent.Entry)
 		if len(entry.Policy.Config) > 0 {
 			agent.Config, _ = json.Marshal(entry.Policy.Config)
 		}
