@@ -30,23 +30,29 @@ func (f *replayFlags) loadChanged(ctx context.Context, airlock *runtime.Runtime,
 		if err != nil {
 			return nil, err
 		}
-		old, ran := recordedAgent(records, agent.Manifest.Name)
-		switch {
+		switch _, ran := recordedAgent(records, agent.Manifest.Name); {
 		case !ran && len(f.agents) > 1:
 			return nil, fmt.Errorf("--agent %s: no agent of the run is named %q", given, agent.Manifest.Name)
 		case slices.ContainsFunc(changed, named(agent.Manifest.Name)):
 			return nil, fmt.Errorf("--agent %s: another already stands in for %q", given, agent.Manifest.Name)
-		case !ran:
-			display.Notice(stderr, "no agent of the run is named %q, so it stands in for the root, %.80q.", agent.Manifest.Name, records[0].Start.Agent)
-			agent.Manifest.Name = records[0].Start.Agent
-			old, _ = recordedAgent(records, agent.Manifest.Name)
 		}
-		if asksOf(agent.Manifest) != asksOf(old.Manifest) {
-			display.Notice(stderr, "%s asks for other tools or limits than in the run. A replay gives it the recorded ones, so it does not test that change.", given)
-		}
-		changed = append(changed, agent)
+		changed = append(changed, standIn(agent, given, records, stderr))
 	}
 	return withEntries(changed, records), nil
+}
+
+// standIn gives an agent the root's name, unless the run has one of its own.
+func standIn(agent abi.Agent, given string, records []journal.Record, stderr io.Writer) abi.Agent {
+	old, ran := recordedAgent(records, agent.Manifest.Name)
+	if !ran {
+		display.Notice(stderr, "no agent of the run is named %q, so it stands in for the root, %.80q.", agent.Manifest.Name, records[0].Start.Agent)
+		agent.Manifest.Name = records[0].Start.Agent
+		old, _ = recordedAgent(records, agent.Manifest.Name)
+	}
+	if asksOf(agent.Manifest) != asksOf(old.Manifest) {
+		display.Notice(stderr, "%s asks for other tools or limits than in the run. A replay gives it the recorded ones, so it does not test that change.", given)
+	}
+	return agent
 }
 
 func findAndLoad(ctx context.Context, loader *catalog.Loader, given string) (abi.Agent, error) {

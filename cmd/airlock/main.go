@@ -48,5 +48,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newMemoryCommand())
 	root.AddCommand(newBuildCommand())
 	root.AddCommand(newShowCommand(), newReplayCommand(), newExportCommand())
+	root.AddCommand(newTestCommand(), newVersionCommand(), newDoctorCommand())
+	addCompletions(root)
 	return root
 }

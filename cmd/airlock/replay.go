@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/journal"
 )
 
 const (
@@ -48,11 +50,17 @@ could not be replayed.`,
 		Args: needsRun(0),
 		RunE: f.execute,
 	}
-	flags, defaults := command.Flags(), runtime.Defaults()
+	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVar(&f.agents, "agent", nil, "replay against this changed `AGENT`: a .wasm or .md file, or a name")
 	flags.StringVar(&f.dir, "dir", "", "look for the names of --agent in the workspace `PATH` (default the current folder)")
 	flags.Var(&limitFlag[time.Duration]{&f.timeout, "TIME", replayTimeout.String(), parseTime}, "timeout", "limit the replay's time")
+	f.registerBounds(command)
+	return command
+}
+
+func (f *replayFlags) registerBounds(command *cobra.Command) {
+	flags, defaults := command.Flags(), runtime.Defaults()
 	f.register(command)
 	flags.Var(positive{size(&f.options.Limits.Memory, defaults.Limits.Memory)}, "memory", "bound the memory of a module's initialisation")
 	registerBounds(flags, &f.options)
@@ -60,7 +68,6 @@ could not be replayed.`,
 	for _, gateOnly := range []string{"max-brief", "max-result", "max-artifacts"} {
 		_ = flags.MarkHidden(gateOnly)
 	}
-	return command
 }
 
 func (f *replayFlags) execute(command *cobra.Command, args []string) error {
@@ -92,6 +99,15 @@ func (f *replayFlags) replay(command *cobra.Command, given string) (report displ
 		return report, err
 	}
 	defer recorded.close()
+	return f.compare(ctx, recorded, stderr, func(airlock *runtime.Runtime, records []journal.Record) ([]abi.Agent, error) {
+		return f.loadChanged(ctx, airlock, records, stderr)
+	})
+}
+
+// compare replays a recording, with the agents of loadChanged in place of its own.
+func (f *replayFlags) compare(ctx context.Context, recorded recording, stderr io.Writer,
+	loadChanged func(*runtime.Runtime, []journal.Record) ([]abi.Agent, error),
+) (report display.Replay, _ error) {
 	records, err := recorded.Records(ctx, recorded.id)
 	if err != nil {
 		return report, err
@@ -109,7 +125,7 @@ func (f *replayFlags) replay(command *cobra.Command, given string) (report displ
 		return report, err
 	}
 	defer airlock.Close()
-	changed, err := f.loadChanged(ctx, airlock, records, stderr)
+	changed, err := loadChanged(airlock, records)
 	if err != nil {
 		return report, err
 	}

@@ -104,6 +104,9 @@ func newTool(ws *workspace.Workspace, o Options) (*Tool, error) {
 // Close waits for a running command and removes the caches. Later calls fail.
 func (t *Tool) Close() error { return t.caches.close() }
 
+// Available is the function [Available] for this tool's own bubblewrap and mounts.
+func (t *Tool) Available(ctx context.Context) error { return t.sandbox.Available(ctx) }
+
 // Available runs an empty script in the sandbox, which takes some milliseconds.
 // Its error says why commands cannot run here, and how to mend that.
 func Available() error {

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	magic   = "airlock-run "
-	version = 1
+	magic = "airlock-run "
+	// Version is the format that is written, and the newest that is read.
+	Version = 1
 	// window is how far back the compressor looks, as from a prompt to the reply that it quotes.
 	window = 8 << 20
 )

@@ -17,6 +17,12 @@ const applicationID = 0x4169724c
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// Format returns the number of the format that a store has once it is opened.
+func Format() int {
+	steps, _ := migrations.ReadDir("migrations")
+	return len(steps)
+}
+
 // migrate applies the steps that the store lacks, all or none. It changes nothing
 // in a file that it does not know.
 func (s *Store) migrate(steps fs.FS) error {

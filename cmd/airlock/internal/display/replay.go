@@ -72,21 +72,9 @@ func (r *Replay) Differ(d *runtime.Divergence) {
 
 // Write gives the verdict in words. The user knows the run as given.
 func (r Replay) Write(w io.Writer, given string) error {
-	var lines []string
-	if d := r.Difference; d != nil {
-		look := fmt.Sprintf("airlock show %s %s", ShellWord(given), d.Path)
-		if r.root.Start.Attempt > 0 {
-			look += fmt.Sprint(" --attempt ", d.Attempt)
-		}
-		if d.Frame < r.differing.Frames {
-			look += fmt.Sprint(" --frame ", d.Frame)
-		}
-		lines = []string{
-			fmt.Sprintf("Run %s differs, first in agent %s (%s) at frame %d:", r.Run, d.Path, clip(d.Agent, nameCell), d.Frame),
-			d.Message, "To see what was recorded: " + look,
-		}
-	} else {
-		lines = r.describeRepeat()
+	lines := r.describeRepeat()
+	if r.Difference != nil {
+		lines = r.DescribeDifference(given)
 	}
 	for i := range lines {
 		// Not line, since the difference may be one of white space.
@@ -94,6 +82,22 @@ func (r Replay) Write(w io.Writer, given string) error {
 	}
 	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
 	return err
+}
+
+// DescribeDifference returns lines that are not yet clean.
+func (r Replay) DescribeDifference(given string) []string {
+	d := r.Difference
+	look := fmt.Sprintf("airlock show %s %s", ShellWord(given), d.Path)
+	if r.root.Start.Attempt > 0 {
+		look += fmt.Sprint(" --attempt ", d.Attempt)
+	}
+	if d.Frame < r.differing.Frames {
+		look += fmt.Sprint(" --frame ", d.Frame)
+	}
+	return []string{
+		fmt.Sprintf("Run %s differs, first in agent %s (%s) at frame %d:", r.Run, d.Path, clip(d.Agent, nameCell), d.Frame),
+		d.Message, "To see what was recorded: " + look,
+	}
 }
 
 func (r Replay) describeRepeat() []string {

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/cmd/airlock/internal/settings"
+	"github.com/airlock/airlock/host/shell"
+	"github.com/airlock/airlock/host/workspace"
+	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/store"
+)
+
+const doctorTimeout = 30 * time.Second
+
+type doctor struct {
+	lookFlags
+	model   modelFlags
+	timeout time.Duration
+	environment
+}
+
+func newDoctorCommand() *cobra.Command {
+	var d doctor
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the model, the store, bubblewrap and the toolchains",
+		Long: `Check the settings, the model, the store, the cache, bubblewrap and the toolchains,
+and say what to do about each that is not in order.
+
+The model is the one that 'airlock run' would use. Its server is asked for its
+list of models, which is free. Only if that does not settle it is the model
+called, for a few tokens. No other server is contacted.
+
+The exit code is 1 if a check failed. What Airlock can do without is only "missing".`,
+		Args: cobra.NoArgs,
+		RunE: d.execute,
+	}
+	d.register(command)
+	flags := command.Flags()
+	d.model.register(flags)
+	for _, runOnly := range []string{"prices", "strict-tokens"} {
+		_ = flags.MarkHidden(runOnly)
+	}
+	flags.Var(&limitFlag[time.Duration]{&d.timeout, "TIME", doctorTimeout.String(), parseTime}, "timeout", "limit the time of each check")
+	return command
+}
+
+func (d *doctor) execute(command *cobra.Command, _ []string) (err error) {
+	report := struct {
+		OK      bool            `json:"ok"`
+		Version string          `json:"version"`
+		Checks  []display.Check `json:"checks"`
+	}{OK: true, Version: ownVersion().Version}
+	d.timeout = max(cmp.Or(d.timeout, doctorTimeout), 0)
+	for _, examine := range append([]examination{d.checkSettings, d.checkModel, d.checkStore, d.checkCache, d.checkBubblewrap}, toolchainChecks()...) {
+		ctx, cancel := context.WithTimeout(command.Context(), d.timeout)
+		check := examine(ctx)
+		cancel()
+		if report.Checks, report.OK = append(report.Checks, check), report.OK && check.Status != display.Faulty; !d.json {
+			err = cmp.Or(err, check.Write(command.OutOrStdout()))
+		}
+	}
+	if d.json {
+		err = display.WriteJSON(command.OutOrStdout(), report)
+	}
+	if err == nil && !report.OK {
+		return exitFailed
+	}
+	return err
+}
+
+type examination func(context.Context) display.Check
+
+// A subject is the name of a check.
+type subject string
+
+func (s subject) healthy(format string, args ...any) display.Check {
+	return display.Check{Name: string(s), Status: display.Healthy, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (s subject) is(status display.Health, cause any, next string) display.Check {
+	return display.Check{Name: string(s), Status: status, Detail: fmt.Sprint(cause), Next: next}
+}
+
+// checkSettings comes first, and reads the environment for the others.
+func (d *doctor) checkSettings(context.Context) display.Check {
+	const these = subject("settings")
+	var err error
+	if d.environment, err = readEnvironment(d.dir, runtime.Defaults().MaxModule, io.Discard); err != nil {
+		d.catalog = nil
+		return these.is(display.Faulty, err, "Mend that: no agent runs until then.")
+	}
+	if _, err := os.ReadDir(d.workspace); err != nil {
+		return these.is(display.Faulty, err, "Give --dir a folder that you can read.")
+	}
+	if _, untrusted, _ := settings.Load(string(d.home), d.workspace); untrusted != "" {
+		return these.is(display.Missing, untrusted+" is not trusted, so it takes no effect", "Read it, then run 'airlock trust' in that workspace.")
+	}
+	path := d.home.path(settings.FileName)
+	if _, err := os.Stat(path); err != nil {
+		return these.healthy("the defaults, as there is no %s", cmp.Or(path, "home folder"))
+	}
+	return these.healthy("%s", path)
+}
+
+func (d *doctor) checkStore(ctx context.Context) display.Check {
+	const this = subject("store")
+	s, err := d.openStore()
+	if err == nil {
+		_, err = s.Runs(ctx, store.Filter{Limit: 1})
+		err = errors.Join(err, s.Close())
+	}
+	if err != nil {
+		return this.is(display.Faulty, err, "Set AIRLOCK_HOME to a private folder on a local disk, or run with --no-store.")
+	}
+	return this.healthy("%s, format %d", d.home.path("store.db"), store.Format())
+}
+
+func (d *doctor) checkCache(context.Context) display.Check {
+	const this, next = subject("cache"), "Until AIRLOCK_HOME names a folder that only you can write to, each run compiles its agent anew."
+	dir := d.home.path("cache")
+	if dir == "" {
+		return this.is(display.Missing, "there is no home folder", next)
+	}
+	airlock, err := runtime.New(runtime.Options{CacheDir: dir})
+	if err != nil {
+		return this.is(display.Missing, err, next)
+	}
+	airlock.Close()
+	trial, err := os.MkdirTemp(dir, ".trial-")
+	if err != nil {
+		return this.is(display.Missing, err, next)
+	}
+	_ = os.Remove(trial)
+	return this.healthy("%s", dir)
+}
+
+func (d *doctor) checkBubblewrap(ctx context.Context) display.Check {
+	const this = subject("bubblewrap")
+	switch err := d.tryShell(ctx); {
+	case err == nil:
+		return this.healthy("an empty script ran in the sandbox")
+	case d.settings.Shell.Bubblewrap != "":
+		return this.is(display.Faulty, err, "Mend or remove shell.bubblewrap in the settings.")
+	default:
+		return this.is(display.Missing, err, "Only the tool Bash needs it.")
+	}
+}
+
+// tryShell works in an empty folder, since the current one may hold anything.
+func (d *doctor) tryShell(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "airlock-doctor-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	files, err := workspace.Open(dir, workspace.Options{})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = files.Close() }()
+	tool, err := shell.New(files, shell.Options{Bubblewrap: d.settings.Shell.Bubblewrap})
+	if err != nil {
+		return err
+	}
+	return errors.Join(tool.Available(ctx), tool.Close())
+}

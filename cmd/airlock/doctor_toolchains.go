@@ -1,0 +1,3 @@
+package main
+
+func toolchainChecks() []examination { return nil }
