@@ -27,7 +27,7 @@ func (g *gate) approve(tool string, args json.RawMessage) error {
 		return abi.Errorf(abi.BadRequest, "an argument of %s is repeated", tool)
 	}
 	var approved bool
-	g.watch.PauseAll(func() {
+	g.watch.Ask(func() {
 		approved = decide(g.ctx, Approval{Run: g.spec.Run, Path: g.spec.Path, Agent: g.spec.Agent.Manifest.Name, Tool: tool, Args: args})
 	})
 	switch {

@@ -62,15 +62,15 @@ func (g *gate) receive(handle int, report Report) *news {
 	encoded, _ := json.Marshal(report.Result)
 	// A child that read more than its parent can hold must not bring the parent
 	// down. Its checked quotations then stand in for its sources.
-	if !g.holdSpare(evidence.Size(report.Sources...)) {
-		report.Sources = verifiedQuotes(report.Result)
-		n.noRoom = g.hold(evidence.Size(report.Sources...))
+	needed := int64(len(encoded))
+	spare := evidence.Size(report.Sources...)
+	if !g.holdSpare(spare) {
+		report.Sources, spare = verifiedQuotes(report.Result), 0
+		needed += evidence.Size(report.Sources...)
 	}
-	if !n.lost() {
-		n.noRoom = g.hold(int64(len(encoded)))
-	}
-	if n.lost() {
-		return &news{papers: &papers{}, noRoom: n.noRoom}
+	if err := g.hold(needed); err != nil {
+		g.unhold(spare)
+		return &news{papers: &papers{}, noRoom: err}
 	}
 	n.report, n.resultBytes = report, int64(len(encoded))
 	if size := artifactsSize(n.papers.artifacts) + logSize(n.papers.log.Entries...); g.holdSpare(size) {
@@ -92,7 +92,8 @@ func (g *gate) collect(c *child, n *news) (abi.Result, error) {
 	if c.papers != nil {
 		g.unhold(c.papers.held)
 	}
-	if c.papers = n.papers; n.report.Result.ProcessLeaked {
+	c.papers = n.papers
+	if n.report.Result.ProcessLeaked {
 		return n.report.Result, g.watchFor(contentTexts(n.report.Result)...)
 	}
 	return n.report.Result, n.noRoom

@@ -30,7 +30,9 @@ type exchange struct {
 	began time.Duration
 	fuel  int64
 	// taped is set where an earlier attempt made the same request.
-	taped     *step
+	taped *step
+	// started are the children of a taped delegate request whose reply no longer holds.
+	started   []*child
 	outcome   journal.Outcome
 	concluded bool
 }

@@ -61,7 +61,8 @@ func (f *family) schedule() {
 			continue
 		}
 		c.hasPlace = true
-		if f.running++; c.cancel != nil {
+		f.running++
+		if c.cancel != nil {
 			c.wake <- struct{}{}
 			continue
 		}
@@ -84,7 +85,8 @@ func (f *family) vacate(c *child) {
 
 func (f *family) expect(c *child) {
 	c.due = true
-	if f.due++; c.news != nil {
+	f.due++
+	if c.news != nil {
 		f.inbox = append(f.inbox, c)
 	}
 }
@@ -142,8 +144,11 @@ func (f *family) take(c *child) (*child, *news) {
 		f.due--
 	}
 	taken := c.news
-	if c.news = nil; !taken.lost() && !c.ended {
-		c.question = question{number: taken.report.Asks, texts: taken.report.Result.Questions}
+	c.news = nil
+	c.question.takeAnswers(f.parent)
+	c.question = question{}
+	if !taken.lost() && !c.ended {
+		c.question = questionIn(taken.report)
 	}
 	return c, taken
 }
@@ -151,7 +156,7 @@ func (f *family) take(c *child) (*child, *news) {
 // stop ends one child, and waits until its bill is in.
 func (f *family) stop(c *child) {
 	f.mu.Lock()
-	c.question = question{}
+	c.question.answered = true
 	queued := c.cancel == nil && !c.ended
 	if queued {
 		c.ended = true
@@ -174,7 +179,8 @@ func (f *family) release() {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.heldBack = false; f.parent != nil {
+	f.heldBack = false
+	if f.parent != nil {
 		f.schedule()
 	}
 }

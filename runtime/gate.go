@@ -53,6 +53,7 @@ type gate struct {
 	model    string
 	dialogue dialogue
 	family   family
+	repeats  map[string]int
 	asker    asker
 	asked    int
 
@@ -96,8 +97,8 @@ func (g *gate) Serve(in *engine.Instance, request []byte) ([]byte, error) {
 }
 
 func (g *gate) serve(sender machine, request []byte) ([]byte, error) {
-	if g.ctx.Err() != nil {
-		return nil, context.Cause(g.ctx)
+	if err := g.ended(); err != nil {
+		return nil, err
 	}
 	g.unhold(g.replySize)
 	g.replySize = 0
@@ -136,6 +137,14 @@ func (g *gate) serve(sender machine, request []byte) ([]byte, error) {
 	g.replySize = int64(len(x.outcome.Reply))
 	sender.AdvanceClock(x.outcome.Elapsed)
 	return x.outcome.Reply, nil
+}
+
+// ended also sees a runtime that closes, which may stop a child before its parent.
+func (g *gate) ended() error {
+	if g.runtime.closing.Err() != nil {
+		return ErrClosed
+	}
+	return context.Cause(g.ctx)
 }
 
 // handle returns a reply's value, an *abi.Error for the guest, or any other

@@ -51,7 +51,10 @@ func (g *gate) save(x *exchange) (saved abi.Artifact, err error) {
 	if limit := g.runtime.options.MaxArtifacts; g.draftBytes+growth > limit || at < 0 && len(g.drafts) == maxArtifacts {
 		return saved, abi.Errorf(abi.TooLarge, "an agent may save %d artifacts, of %s in all (setting: max-artifacts)", maxArtifacts, abi.Size(limit))
 	}
-	if err := cmp.Or(x.burn(int64(len(text))), g.hold(max(growth, 0))); err != nil {
+	if err := x.burn(int64(len(text))); err != nil {
+		return saved, err
+	}
+	if err := g.hold(max(growth, 0)); err != nil {
 		return saved, err
 	}
 	g.unhold(-growth)

@@ -12,12 +12,32 @@ import (
 // A question is one ask request of a child's, as its parent knows it.
 type question struct {
 	// number counts the child's ask requests from 1.
-	number  int
-	texts   []string
+	number, count int
+	digest        string
+	answered      bool
+	// answers are held for the parent until the child has them.
 	answers []string
 }
 
-func (q question) open() bool { return q.number > 0 && q.answers == nil }
+func questionIn(asking Report) question {
+	texts := asking.Result.Questions
+	return question{number: asking.Asks, count: len(texts), digest: digestOf(fmt.Sprintf("%q", texts))}
+}
+
+func (q *question) open() bool { return q.number > 0 && !q.answered }
+
+func (q *question) takeAnswers(parent *gate) (answers []string) {
+	answers, q.answers = q.answers, nil
+	parent.unhold(answersSize(answers))
+	return answers
+}
+
+func answersSize(answers []string) (size int64) {
+	for _, answer := range answers {
+		size += itemBytes + int64(len(answer))
+	}
+	return size
+}
 
 // ask keeps the instance as it is until the answers come, so that no work is done twice.
 func (g *gate) ask(x *exchange) (answers []string, err error) {
@@ -39,7 +59,7 @@ func (g *gate) ask(x *exchange) (answers []string, err error) {
 	}
 	asking.Result.Usage = balance.Usage
 	g.emit(Event{Kind: Asked, Result: new(asking.Result)})
-	ended := g.whileIdle(x, func() { g.watch.Pause(func() { answers, err = g.asker(g.ctx, asking) }) })
+	ended := g.whileIdle(x, g.watch.Ask, func() { answers, err = g.asker(g.ctx, asking) })
 	switch {
 	case ended != nil && !errors.Is(ended, errOrphaned):
 		return nil, ended
@@ -75,11 +95,12 @@ func (f *family) park(ctx context.Context, c *child, asking Report) ([]string, e
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// After a resume, the parent may have seen this question already, or answered it.
-	if known := c.question; known.number != asking.Asks || !slices.Equal(known.texts, asking.Result.Questions) {
+	if asked := questionIn(asking); asked.number != c.question.number || asked.digest != c.question.digest {
+		c.question.takeAnswers(f.parent)
 		c.question = question{}
 		f.announce(c, f.parent.receive(c.handle, asking))
-	} else if !known.open() {
-		return known.answers, nil
+	} else if c.question.answered {
+		return c.question.takeAnswers(f.parent), nil
 	}
 	c.parked = true
 	f.vacate(c)
@@ -90,7 +111,7 @@ func (f *family) park(ctx context.Context, c *child, asking Report) ([]string, e
 	}
 	f.mu.Lock()
 	c.parked = false
-	return c.question.answers, context.Cause(ctx)
+	return c.question.takeAnswers(f.parent), context.Cause(ctx)
 }
 
 func (g *gate) answer(x *exchange) error {
@@ -107,11 +128,15 @@ func (g *gate) answer(x *exchange) error {
 	switch {
 	case !c.question.open():
 		return abi.Errorf(abi.BadRequest, "the child %d has no open question", x.Handle)
-	case len(x.Answers) != len(c.question.texts):
-		return abi.Errorf(abi.BadRequest, "the child %d asked %d questions, and there are %d answers", x.Handle, len(c.question.texts), len(x.Answers))
+	case len(x.Answers) != c.question.count:
+		return abi.Errorf(abi.BadRequest, "the child %d asked %d questions, and there are %d answers", x.Handle, c.question.count, len(x.Answers))
 	}
-	c.question.answers = x.Answers
-	if f.expect(c); c.parked {
+	if err := g.hold(answersSize(x.Answers)); err != nil {
+		return err
+	}
+	c.question.answers, c.question.answered = x.Answers, true
+	f.expect(c)
+	if c.parked {
 		f.queue = slices.Insert(f.queue, 0, c)
 		f.schedule()
 	}

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/guests/sdk"
+	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime"
 )
@@ -115,4 +118,52 @@ func TestAParentCanCancelOneChild(t *testing.T) {
 	}
 	wantRefusal(t, result, 10, abi.NotFound, "no spawned child")
 	wantRefusal(t, result, 11, abi.NotFound, "handle 5")
+}
+
+func TestWaitingStopsNoClockOfWorkThatGoesOn(t *testing.T) {
+	t.Run("a parent that works while its child waits for approval", func(t *testing.T) {
+		r := newRig(t, runtime.Options{Tools: []host.Tool{says("send", "")}, Approve: func(ctx context.Context, _ runtime.Approval) bool {
+			<-ctx.Done()
+			return false
+		}})
+		options := runtime.RunOptions{Allow: []string{"Agent"}, Ask: []string{"send"}, Limits: abi.Limits{Timeout: 100 * time.Millisecond, Fuel: 2e11}}
+		wantFailure(t, r.run(options, spawn(task(everything, useTool("send", "{}"))), "spin"), abi.DeadlineExceeded, "timeout", "")
+	})
+	t.Run("a parent that asks while its children work", func(t *testing.T) {
+		w := newWorld(t)
+		options := within(abi.Limits{Timeout: 3 * napTime, Parallel: 1}, "*")
+		options.Answer = func(ctx context.Context, _ abi.Result) ([]string, error) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Minute):
+			}
+			return nil, nil
+		}
+		wantFailure(t, w.run(options, spawn(slices.Repeat([]abi.Task{task(everything, useTool("nap", "{}"))}, 9)...), ask("?")), abi.DeadlineExceeded, "timeout", "")
+	})
+}
+
+func TestAnswersCountTowardsTheParentsMemory(t *testing.T) {
+	r := newRig(t, runtime.Options{})
+	long := strings.Repeat("x", 250<<10)
+	result, err := r.Lead(t.Context(), sdk.Native(func(run *sdk.Run, _ string) (string, error) {
+		// Answers that have been delivered are let go.
+		for handle := 1; handle <= 60; handle++ {
+			_, err := run.Delegate(task(nil, ask("?"), finish(`{}`)))
+			if err := errors.Join(err, run.Answer(handle, long)); err != nil {
+				return "", err
+			}
+			_, _, _ = run.Wait()
+		}
+		_ = run.Checkpoint(abi.Result{Conclusion: "delivered"})
+		_, _ = run.Delegate(slices.Repeat([]abi.Task{task(nil, ask("?"))}, 60)...)
+		_, _ = run.Spawn(task(nil, "spin"))
+		for handle := 61; handle <= 120; handle++ {
+			_ = run.Answer(handle, long)
+		}
+		return "", nil
+	}), abi.Brief{Goal: "answer"}, within(abi.Limits{Memory: 12 << 20, Parallel: 1}, "Agent"))
+	if wantFailure(t, result, abi.MemoryExceeded, "memory", "the host would hold"); err != nil || result.Conclusion != "delivered" {
+		t.Errorf("got %q and %v", result.Conclusion, err)
+	}
 }

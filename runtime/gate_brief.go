@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,7 +37,10 @@ func (g *gate) brief(x *exchange) (reply abi.BriefReply, err error) {
 func (g *gate) completeBrief(x *exchange) error {
 	brief := g.spec.Brief
 	brief.Resources = slices.Clone(brief.Resources)
-	if err := cmp.Or(g.markChanged(x, brief.Resources), g.pin(x, g.use, brief.Resources)); err != nil {
+	if err := g.markChanged(x, brief.Resources); err != nil {
+		return err
+	}
+	if err := g.pin(x, g.use, brief.Resources); err != nil {
 		return err
 	}
 	for _, tool := range g.runtime.tools.sorted {

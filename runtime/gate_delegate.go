@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"context"
 	"strings"
 
 	"github.com/airlock/airlock/abi"
@@ -15,13 +14,15 @@ const (
 	childOverhead = 1 << 10
 )
 
-func (g *gate) delegate(x *exchange) ([]abi.Result, error) {
-	children, err := g.startChildren(x)
-	if err != nil {
-		return nil, err
+func (g *gate) delegate(x *exchange) (_ []abi.Result, err error) {
+	children := x.started
+	if children == nil {
+		if children, err = g.startChildren(x); err != nil {
+			return nil, err
+		}
 	}
 	all := make([]*news, len(children))
-	if err := g.whileIdle(x, func() {
+	if err := g.whileIdle(x, g.watch.Idle, func() {
 		for i, c := range children {
 			_, all[i] = g.family.take(c)
 		}
@@ -52,7 +53,7 @@ func (g *gate) wait(x *exchange) (reply abi.WaitReply, err error) {
 	}
 	var next *child
 	var latest *news
-	if err := g.whileIdle(x, func() { next, latest = g.family.take(nil) }); err != nil {
+	if err := g.whileIdle(x, g.watch.Idle, func() { next, latest = g.family.take(nil) }); err != nil {
 		return reply, err
 	}
 	reply.Handle = next.handle
@@ -65,16 +66,16 @@ func (g *gate) cancel(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return g.whileIdle(x, func() { g.family.stop(c) })
+	return g.whileIdle(x, g.watch.Idle, func() { g.family.stop(c) })
 }
 
 // whileIdle waits for others, who stop when the instance's context ends.
-func (g *gate) whileIdle(x *exchange, wait func()) error {
+func (g *gate) whileIdle(x *exchange, timed func(wait func()), wait func()) error {
 	if err := g.runtime.options.Ledger.ReturnFuel(g.books, g.account, x.machine.ReturnFuel()); err != nil {
 		return err
 	}
-	g.lease.WhileIdle(wait)
-	return context.Cause(g.ctx)
+	g.lease.WhileIdle(func() { timed(wait) })
+	return g.ended()
 }
 
 // startChildren starts all of a request's tasks, or none.
@@ -85,10 +86,12 @@ func (g *gate) startChildren(x *exchange) (_ []*child, err error) {
 	}
 	var children []*child
 	defer func() {
+		if err == nil {
+			return
+		}
 		for _, c := range children {
-			if err != nil {
-				g.unhold(c.held)
-			}
+			g.unhold(c.held)
+			g.countWork(c.spec.Work, -1)
 		}
 	}()
 	for _, task := range x.Tasks {
@@ -109,6 +112,7 @@ func (g *gate) startChildren(x *exchange) (_ []*child, err error) {
 			return nil, err
 		}
 		children = append(children, c)
+		g.countWork(c.spec.Work, 1)
 	}
 	if err := g.runtime.options.Ledger.Count(g.books, g.account, x.key, ledger.Children, count); err != nil {
 		return nil, err

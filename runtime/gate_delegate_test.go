@@ -143,3 +143,18 @@ func TestACancelReachesEveryOpenModelRequest(t *testing.T) {
 		t.Errorf("the server saw %d requests, and the bill is %+v", len(server.Requests()), result.Usage)
 	}
 }
+
+func TestAnAgentThatSpawnsItselfStopsAtTheDepthLimit(t *testing.T) {
+	log := &eventLog{}
+	r := newRig(t, runtime.Options{Events: log.add})
+	result := r.run(within(abi.Limits{Depth: 3}, "Agent"), "spawn myself")
+	var ended []string
+	for _, event := range log.events {
+		if event.Kind == runtime.Finished && event.Result.Failure != nil {
+			ended = append(ended, event.Path+" "+string(event.Result.Failure.Reason))
+		}
+	}
+	if !result.OK || result.Usage.Children != 3 || !slices.Equal(ended, []string{"0.1.1.1 depth_exceeded"}) {
+		t.Errorf("it had %d descendants, and these failed: %q", result.Usage.Children, ended)
+	}
+}

@@ -68,7 +68,8 @@ func (g *gate) accept(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	if g.unhold(g.contentSize); x.Op == abi.OpCheckpoint {
+	g.unhold(g.contentSize)
+	if x.Op == abi.OpCheckpoint {
 		g.contentSize = resultSize(x, given)
 		if err := g.hold(g.contentSize); err != nil {
 			return err

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"errors"
-	"strconv"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime/journal"
@@ -25,7 +24,8 @@ func (g *gate) answerFromPast(x *exchange) (answered bool, err error) {
 		return false, nil
 	}
 	reply := s.outcome.Reply
-	if x.taped = s; s.refusal() == nil {
+	x.taped = s
+	if s.refusal() == nil {
 		if err = g.restore(x, s); err == nil && x.Op == abi.OpBudget {
 			reply, err = g.raisedBudget(s)
 		}
@@ -33,8 +33,8 @@ func (g *gate) answerFromPast(x *exchange) (answered bool, err error) {
 	x.taped = nil
 	// What was allowed then may be refused now.
 	if _, refused := errors.AsType[*abi.Error](err); refused || errors.Is(err, errLeaveTape) {
-		g.tape.steps, x.outcome = nil, journal.Outcome{}
-		return false, nil
+		g.tape.steps = nil
+		return refused, err
 	}
 	if err == nil {
 		err = x.burn(s.outcome.Fuel)
@@ -61,9 +61,11 @@ func (g *gate) restore(x *exchange, s *step) (err error) {
 	case abi.OpAsk:
 		g.asked++
 	case abi.OpDelegate:
-		return g.restoreResults(x, replyOf[[]abi.Result](s)...)
+		if x.started, err = g.startChildren(x); err == nil {
+			err = g.restoreResults(replyOf[[]abi.Result](s)...)
+		}
 	case abi.OpWait:
-		return g.restoreResults(x, replyOf[abi.WaitReply](s).Result)
+		return g.restoreResults(replyOf[abi.WaitReply](s).Result)
 	case abi.OpSpawn, abi.OpAnswer, abi.OpCancel, abi.OpLog, abi.OpSave, abi.OpCheckpoint:
 		_, err = g.dispatch(x)
 	default:
@@ -72,33 +74,43 @@ func (g *gate) restore(x *exchange, s *step) (err error) {
 }
 
 // restoreResults settles children as their parent saw them. They are held back, so none has started.
-func (g *gate) restoreResults(x *exchange, results ...abi.Result) error {
-	for _, result := range results {
-		at := g.past.places[g.spec.Path+"."+strconv.Itoa(result.Handle)]
-		if result.Status != abi.NeedsInput && at != nil && at.spoiled(g.spec.Redo) && g.tape.attempt < g.spec.Redo {
+func (g *gate) restoreResults(results ...abi.Result) error {
+	children := make([]*child, len(results))
+	for i, result := range results {
+		var err error
+		if children[i], err = g.child(result.Handle); err != nil {
+			return errors.New("the journal is damaged: it has the result of a child that was never started")
+		}
+		if !g.holds(children[i], result) {
 			return errLeaveTape
 		}
 	}
-	if x.Op == abi.OpDelegate {
-		if _, err := g.startChildren(x); err != nil {
-			return err
-		}
-	}
-	for _, result := range results {
-		c, err := g.child(result.Handle)
-		if err != nil {
-			return errors.New("the journal is damaged: it has the result of a child that was never started")
-		}
-		if err := g.restoreResult(c, result); err != nil {
+	for i, c := range children {
+		if err := g.restoreResult(c, results[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// holds reports whether a result that the parent saw is still the one to give it.
+func (g *gate) holds(c *child, result abi.Result) bool {
+	earlier := g.past.of(c.spec)
+	switch cancelledByParent := c.ended; {
+	case result.Status == abi.NeedsInput || cancelledByParent:
+		return true
+	case earlier == nil:
+		return result.Failure != nil && result.Failure.Reason != abi.Cancelled
+	}
+	return earlier.last().Start.Attempt <= g.tape.attempt && earlier.stands(c.spec, true)
+}
+
 func (g *gate) restoreResult(c *child, result abi.Result) (err error) {
 	f := &g.family
-	_, ending := g.past.ended(c.spec)
+	var ending *journal.Ending
+	if earlier := g.past.of(c.spec); earlier != nil {
+		ending = earlier.last().Ending
+	}
 	report := Report{Result: result, Asks: c.question.number + 1}
 	if result.Status == abi.NeedsInput {
 		if ending != nil {

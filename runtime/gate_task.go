@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"strconv"
+	"strings"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -23,20 +24,23 @@ func (g *gate) permitTask(x *exchange, task abi.Task) error {
 }
 
 func (g *gate) approveTask(x *exchange, task abi.Task) error {
-	grant := host.AgentGrant
-	switch {
-	case x.taped != nil:
-		return nil
-	case task.Fork && !isWhole(g.use.Scope(host.ForkGrant)):
-		grant = host.ForkGrant
-	case task.Agent == "" || mayDelegateTo(g.use.Scope(host.AgentGrant), task.Agent):
-		return nil
+	var needed []string
+	if task.Fork && !isWhole(g.use.Scope(host.ForkGrant)) {
+		needed = append(needed, host.ForkGrant)
 	}
-	args, err := json.Marshal(task)
-	if err != nil {
-		return err
+	if task.Agent != "" && !mayDelegateTo(g.use.Scope(host.AgentGrant), task.Agent) {
+		needed = append(needed, host.AgentGrant)
 	}
-	return x.deny(grant, g.approve(grant, args))
+	for _, grant := range needed {
+		args, err := json.Marshal(task)
+		if err == nil {
+			err = x.deny(grant, g.approve(grant, args))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (g *gate) mayFork() bool {
@@ -51,7 +55,7 @@ func (g *gate) childSpec(x *exchange, task abi.Task, handle int) (spec Spec, err
 	path := g.spec.Path + "." + strconv.Itoa(handle)
 	spec = Spec{
 		Run: g.spec.Run, Path: path, Tenant: g.spec.Tenant, Task: g.spec.Task, Account: g.account,
-		Agent: g.spec.Agent, Brief: asGiven(task.Brief), Limits: g.limitsToInherit().Lower(task.Limits),
+		Brief: asGiven(task.Brief), Limits: g.limitsToInherit().Lower(task.Limits),
 		Seed: sha256.Sum256(append(g.spec.Seed[:], path...)), Attempt: g.spec.Attempt, Redo: g.spec.Redo,
 	}
 	spec.Brief.Common = cmp.Or(spec.Brief.Common, g.spec.Brief.Common)
@@ -67,24 +71,23 @@ func (g *gate) childSpec(x *exchange, task abi.Task, handle int) (spec Spec, err
 			return spec, err
 		}
 	}
-	if err := g.approveTask(x, task); err != nil {
-		return spec, err
-	}
-	isOwnCode := true
-	if task.Agent != "" {
-		if spec.Agent, isOwnCode, err = g.resolve(task.Agent); err != nil {
-			return spec, err
-		}
-	}
-	spec.Use, spec.PassOn = g.usableBy(isOwnCode).Narrow(use), g.passOn.Narrow(passOn)
 	if err := x.burn(inheritedSize(spec)); err != nil {
 		return spec, err
 	}
-	if g.runtime.options.Journal != nil {
-		spec.Request = requestHash(task, spec)
+	spec.Work = g.nameWork(task, spec)
+	earlier := g.past.of(spec)
+	if earlier == nil {
+		if err := g.approveTask(x, task); err != nil {
+			return spec, err
+		}
 	}
-	if g.past.recognise(&spec) {
-		return spec, nil
+	if spec.Agent, spec.OwnCode, err = g.resolve(task.Agent); err != nil {
+		return spec, err
+	}
+	spec.OwnCode = spec.OwnCode || earlier != nil && earlier.last().spec.OwnCode
+	spec.Use, spec.PassOn = g.usableBy(spec.OwnCode).Narrow(use), g.passOn.Narrow(passOn)
+	if earlier != nil {
+		return spec, earlier.recognise(&spec)
 	}
 	if readable, _, err := authorityOf(spec); err == nil {
 		return spec, g.pin(x, readable, spec.Brief.Resources)
@@ -112,16 +115,33 @@ func (g *gate) usableBy(isOwnCode bool) host.Grants {
 	return usable
 }
 
-// requestHash leaves out the limits, which a parent may derive from a budget that has been raised since.
-func requestHash(task abi.Task, spec Spec) string {
+// nameWork names a task by what it asks, so that a later attempt knows it under
+// any handle. Limits are left out, since a parent may derive them from its budget.
+func (g *gate) nameWork(task abi.Task, spec Spec) string {
+	if g.journal == nil {
+		return ""
+	}
 	task.Limits, task.Brief = abi.Limits{}, spec.Brief
-	parts := []any{task}
+	parts := []any{g.spec.Work, task}
 	if spec.Fork != nil {
 		parts = append(parts, spec.Fork.Messages, spec.Fork.Tools)
 	}
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(parts)
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	request := hex.EncodeToString(hash.Sum(nil)[:16])
+	return request + "-" + strconv.Itoa(g.repeats[request])
+}
+
+// countWork numbers the children that have the very same task.
+func (g *gate) countWork(work string, change int) {
+	request, _, named := strings.Cut(work, "-")
+	if !named {
+		return
+	}
+	if g.repeats == nil {
+		g.repeats = map[string]int{}
+	}
+	g.repeats[request] += change
 }
 
 // inheritedSize is what a spec holds of artifacts and of its parent's history.

@@ -37,10 +37,10 @@ func (r *Runtime) Launch(ctx context.Context, spec Spec, ask func(context.Contex
 		return Report{}, err
 	}
 	defer forget()
-	if earlier.stands(spec) {
+	if spec.Path != rootPath && earlier.of(spec).stands(spec, false) {
 		return earlier.reuse(ctx, spec)
 	}
-	if len(earlier.recordsFor(spec)) > 0 {
+	if earlier.of(spec) != nil {
 		if _, err := earlier.modules.load(ctx, spec.Agent.Module); err != nil {
 			return Report{}, err
 		}
@@ -79,7 +79,7 @@ func (r *Runtime) launch(ctx context.Context, spec Spec, ask asker, earlier *pas
 		g.clock = time.Now()
 	}
 	g.family.heldBack = g.tape.playing()
-	account := ledger.Account{ID: g.account, Parent: spec.Account, Limits: g.limits, Spent: earlier.spentUnder(spec.Path)}
+	account := ledger.Account{ID: g.account, Parent: spec.Account, Limits: g.limits, Spent: g.tape.spent}
 	if err := r.options.Ledger.Open(g.books, account); err != nil {
 		return Report{}, fmt.Errorf("open the run's account: %w", err)
 	}
@@ -138,7 +138,7 @@ func (g *gate) admit(p program) (err error) {
 		return err
 	}
 	// A module that is too large for the run's own limit fails on that instead.
-	size := min(p.memory, g.limits.Memory) + engine.InstanceOverhead + briefBytes
+	size := min(p.memory, g.limits.Memory) + engine.InstanceOverhead + briefBytes + g.tape.size
 	if g.lease, err = g.runtime.pool.Admit(g.ctx, size, g.spec.Path != rootPath); err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func (g *gate) recordEnd(report Report, exit engine.Exit, imposed bool) error {
 		return nil
 	}
 	return notRecorded(g.journal.End(g.books, g.writer, journal.Ending{
-		Result: report.Result, Log: report.Log, Fuel: exit.Fuel, Active: g.watch.Used(), Time: time.Now(),
+		Result: report.Result, Log: report.Log, Fuel: exit.Fuel, Active: g.watch.Used(), ActiveAbove: g.watch.UsedAbove(), Time: time.Now(),
 		Imposed: imposed, Output: exit.Output,
 	}))
 }

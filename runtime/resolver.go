@@ -47,6 +47,11 @@ func mayDelegateTo(scope host.Scope, name string) bool {
 // and its entries anything. It also says whether the agent is the guest's own code.
 func (g *gate) resolve(name string) (agent abi.Agent, isOwnCode bool, err error) {
 	r, own := g.runtime, g.spec.Agent
+	if name == "" && own.Module == "" {
+		return own, true, abi.Errorf(abi.BadRequest, "a function of the host's cannot be its own child: name the fork's agent")
+	} else if name == "" {
+		return own, true, nil
+	}
 	r.mu.Lock()
 	agent, found := r.registered[name]
 	r.mu.Unlock()

@@ -32,8 +32,13 @@ func (r *Runtime) Resume(ctx context.Context, runID string, options RunOptions) 
 		return abi.Result{}, journal.ErrRunning
 	}
 	spec := last.spec
-	if spec.Attempt++; options.Note == nil {
+	spec.Attempt++
+	if options.Note == nil {
 		options.Note = spec.Note
+	}
+	// As in a new run, a cost limit takes the place of the default limit on tokens.
+	if options.Limits.Cost != 0 && spec.Limits.Cost == 0 && spec.Limits.Tokens == Defaults().Limits.Tokens {
+		spec.Limits.Tokens = 0
 	}
 	spec.Limits = options.Limits.Or(spec.Limits)
 	if err := r.authorise(&spec, options); err != nil {
@@ -46,18 +51,16 @@ func (r *Runtime) Resume(ctx context.Context, runID string, options RunOptions) 
 	defer forget()
 
 	was, is := last.spec.effectiveLimits(), spec.effectiveLimits()
-	raised := is.Lower(was) != is
 	var ended abi.Result
 	if last.Ending != nil {
 		ended = last.Ending.Result
 	}
-	switch failure := ended.Failure; {
-	case ended.OK && (!raised || !earlier.places[rootPath].spoiled(spec.Attempt)),
-		failure != nil && failure.Reason == abi.InvalidBrief,
-		failure != nil && failure.Setting == "timeout" && is.Timeout <= was.Timeout:
-		return ended, nil
-	case raised || failure != nil && failure.Reason != abi.Cancelled:
+	if raised := is.Lower(was) != is; raised || ended.Failure != nil && ended.Failure.Reason != abi.Cancelled {
 		spec.Redo = spec.Attempt
+	}
+	// A brief that was refused is not in the journal, so it cannot be tried again.
+	if earlier.of(spec).stands(spec, true) || ended.Failure != nil && ended.Failure.Reason == abi.InvalidBrief {
+		return ended, nil
 	}
 	if _, err := earlier.modules.load(ctx, spec.Agent.Module); err != nil {
 		return abi.Result{}, err

@@ -6,125 +6,13 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/host"
-	"github.com/airlock/airlock/host/openai/openaitest"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/journal"
 )
-
-// mortal is a journal whose process dies: after so many entries it takes no more.
-type mortal struct {
-	*journal.Memory
-	entries atomic.Int64
-	run     atomic.Value
-}
-
-func (m *mortal) unlessDead(write func() error) error {
-	if m.entries.Add(-1) < 0 {
-		return errors.New("the process has died")
-	}
-	return write()
-}
-
-func (m *mortal) Begin(ctx context.Context, start journal.Start, code []byte) (w journal.Writer, err error) {
-	m.run.Store(start.Run)
-	err = m.unlessDead(func() (err error) { w, err = m.Memory.Begin(ctx, start, code); return err })
-	return w, err
-}
-
-func (m *mortal) Intend(ctx context.Context, w journal.Writer, seq int, intent journal.Intent) error {
-	return m.unlessDead(func() error { return m.Memory.Intend(ctx, w, seq, intent) })
-}
-
-func (m *mortal) Stake(ctx context.Context, w journal.Writer, seq int, most abi.Usage) error {
-	return m.unlessDead(func() error { return m.Memory.Stake(ctx, w, seq, most) })
-}
-
-func (m *mortal) Conclude(ctx context.Context, w journal.Writer, seq int, outcome journal.Outcome) error {
-	return m.unlessDead(func() error { return m.Memory.Conclude(ctx, w, seq, outcome) })
-}
-
-func (m *mortal) End(ctx context.Context, w journal.Writer, ending journal.Ending) error {
-	return m.unlessDead(func() error { return m.Memory.End(ctx, w, ending) })
-}
-
-// A world counts what reaches the model and the tool "send".
-type world struct {
-	*rig
-	journal *mortal
-
-	mu   sync.Mutex
-	seen map[string]int
-	down bool
-}
-
-const immortal = 1 << 40
-
-func newWorld(t *testing.T) *world {
-	w := &world{journal: &mortal{Memory: journal.NewMemory(1 << 30)}, seen: map[string]int{}}
-	w.journal.entries.Store(immortal)
-	model, _ := serve(t, "gpt-4", func(request openaitest.Request) openaitest.Response {
-		text := request.Messages[0].Content
-		if w.note(text) {
-			return openaitest.Response{Status: 400, Content: "down"}
-		}
-		if text == "long" && request.MaxTokens < 100 {
-			return openaitest.Response{Content: "cut", FinishReason: abi.FinishLength, Usage: &host.TokenUsage{Prompt: 5, Completion: request.MaxTokens}}
-		}
-		return openaitest.Response{Content: "re: " + text, Usage: &host.TokenUsage{Prompt: 5, Completion: 10}}
-	})
-	send := host.Func("send", "", func(_ context.Context, in struct{ To string }) (host.Output, error) {
-		w.note("send " + in.To)
-		return host.Output{ToolReply: abi.ToolReply{Text: "sent"}, Sources: []host.Source{{Name: "receipt", Text: "sent to " + in.To}}}, nil
-	})
-	w.rig = newRig(t, runtime.Options{Model: model, Journal: w.journal, Tools: []host.Tool{send}})
-	return w
-}
-
-func (w *world) note(what string) (down bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.down {
-		w.seen[what]++
-	}
-	return w.down
-}
-
-func (w *world) reset(down bool) (seen map[string]int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	seen, w.seen, w.down = w.seen, map[string]int{}, down
-	return seen
-}
-
-func (w *world) wantSeen(t *testing.T, want string) {
-	t.Helper()
-	if got := fmt.Sprint(w.reset(false)); got != "map["+want+"]" {
-		t.Errorf("the world saw %s, want %s", got, want)
-	}
-}
-
-func (w *world) resume(t *testing.T, run string, options runtime.RunOptions) abi.Result {
-	t.Helper()
-	result, err := w.Resume(t.Context(), run, options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := w.Replay(t.Context(), run, runtime.ReplayOptions{}); err != nil {
-		t.Errorf("the resumed run does not replay: %v", err)
-	}
-	return result
-}
-
-func send(to string) string { return useTool("send", `{"To":"`+to+`"}`) }
-
-var everything = []string{"*"}
 
 func TestResumeAfterDyingAtAnyEntry(t *testing.T) {
 	w := newWorld(t)
@@ -143,7 +31,7 @@ func TestResumeAfterDyingAtAnyEntry(t *testing.T) {
 		w.reset(false)
 		w.journal.entries.Store(at)
 		w.run(options, steps...)
-		run := w.journal.run.Load().(string)
+		run := w.lastRun()
 		// Every other run dies again, while it is resumed.
 		if at%2 == 0 {
 			w.journal.entries.Store(random.Int64N(entries))
@@ -209,7 +97,7 @@ func TestResume(t *testing.T) {
 		w.journal.entries.Store(5) // the start, the brief's two, and the call's intent and stake
 		w.run(all, send("bank"))
 		w.journal.entries.Store(immortal)
-		result := w.resume(t, w.journal.run.Load().(string), all)
+		result := w.resume(t, w.lastRun(), all)
 		if wantRefusal(t, result, 0, abi.OutcomeUnknown, "not made again"); fmt.Sprint(result.Interrupted) != `[{0 send {"To":"bank"}}]` {
 			t.Errorf("the result lists %v", result.Interrupted)
 		}
@@ -258,7 +146,14 @@ func TestResume(t *testing.T) {
 	t.Run("time that was used stays used", func(t *testing.T) {
 		first := w.run(within(abi.Limits{Timeout: 50 * time.Millisecond}), "spin")
 		wantFailure(t, w.resume(t, first.RunID, allow()), abi.DeadlineExceeded, "timeout", "50ms")
-		wantFailure(t, w.resume(t, first.RunID, within(abi.Limits{Timeout: 51 * time.Millisecond})), abi.DeadlineExceeded, "timeout", "51ms")
+		if records, _ := w.journal.Records(t.Context(), first.RunID); len(records) != 1 {
+			t.Error("it ran again with no time left")
+		}
+		first = w.run(within(abi.Limits{Timeout: 2 * napTime}, "nap"), useTool("nap", "{}"), useTool("nap", "{}"), useTool("nap", "{}"))
+		wantFailure(t, first, abi.DeadlineExceeded, "timeout", "")
+		if result := w.resume(t, first.RunID, within(abi.Limits{Timeout: time.Minute}, "nap")); !result.OK {
+			t.Errorf("with more time: %v", result.Failure)
+		}
 	})
 	t.Run("a run that is still going is refused", func(t *testing.T) {
 		w.run(runtime.RunOptions{Answer: func(ctx context.Context, asking abi.Result) ([]string, error) {
@@ -276,4 +171,22 @@ func TestResume(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestResumeOfFamiliesAtRandom(t *testing.T) {
+	w, random := newWorld(t), rand.New(rand.NewPCG(1, 2))
+	for round := range 25 {
+		var steps []any
+		for range 14 {
+			child, handle := task(nil, [][]any{{"clock"}, {ask("a")}, {ask("a"), ask("b")}, {"panic"}}[random.IntN(4)]...), 1+random.IntN(4)
+			steps = append(steps, []any{spawn(child), spawn(child, child), delegate(child), wait, wait, answer(handle, "x"), answer(handle, "x"), cancel(handle)}[random.IntN(8)])
+		}
+		options := within(abi.Limits{Parallel: 1 + random.Int64N(3), Timeout: time.Minute}, "*")
+		w.journal.entries.Store(5 + random.Int64N(60))
+		w.run(options, steps...)
+		w.journal.entries.Store(immortal)
+		if result := w.resume(t, w.lastRun(), options); !result.OK {
+			t.Errorf("round %d: %v", round, result.Failure)
+		}
+	}
 }

@@ -28,8 +28,8 @@ type RunOptions struct {
 	Limits abi.Limits
 
 	// Answer gives an answer to each of asking.Questions. Only the root's questions come
-	// here, and the timeout stands still meanwhile. Without it, or if it returns no
-	// answers, the run ends as needs_input. It must return when ctx ends.
+	// here. The timeout stands still meanwhile, unless children are at work. Without it, or
+	// if it returns no answers, the run ends as needs_input. It must return when ctx ends.
 	Answer func(ctx context.Context, asking abi.Result) ([]string, error)
 
 	// Tenant and Task are handed to tools and to the resolver.

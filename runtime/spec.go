@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -45,8 +46,10 @@ type Spec struct {
 	// cut short in an attempt before Redo runs again.
 	Attempt int `json:"attempt,omitempty"`
 	Redo    int `json:"redo,omitempty"`
-	// Request is a hash of the child's task, by which a later attempt knows it again.
-	Request string `json:"request,omitempty"`
+	// Work names a child's task, by which a later attempt knows it again.
+	Work string `json:"work,omitempty"`
+	// OwnCode says that the agent is its parent's, or one of the same module's entries.
+	OwnCode bool `json:"own_code,omitempty"`
 	// Note is the root's [RunOptions.Note].
 	Note json.RawMessage `json:"note,omitempty"`
 }
@@ -65,9 +68,11 @@ type Report struct {
 
 func (s Spec) account() string { return s.Run + "/" + s.Path }
 
+func parentOf(path string) string { return path[:max(strings.LastIndexByte(path, '.'), 0)] }
+
 // bare is what is worth keeping of a child that has ended.
 func (s Spec) bare() Spec {
-	return Spec{Run: s.Run, Path: s.Path, Account: s.Account, Attempt: s.Attempt, Request: s.Request}
+	return Spec{Run: s.Run, Path: s.Path, Account: s.Account, Attempt: s.Attempt, Work: s.Work}
 }
 
 func (s Spec) effectiveLimits() abi.Limits {

@@ -25,8 +25,9 @@ const howToSetModel = "name one with --model, and set --base-url or OPENAI_API_K
 type modelFlags struct {
 	name, baseURL, prices string
 	required, strict      bool
-	// earlierEnvironment is that of the run that is resumed.
+	// These are of the run that is resumed.
 	earlierEnvironment map[string]string
+	earlierKey         string
 }
 
 func (f *modelFlags) register(flags *pflag.FlagSet) {
@@ -107,7 +108,7 @@ func (s *session) connect(model settings.Model) (host.Model, error) {
 			return nil, fmt.Errorf("the model %q needs the variable %s, which is not set", model.Name, model.APIKeyEnv)
 		}
 	} else if model.BaseURL == "" {
-		chosen.APIKey = os.Getenv("OPENAI_API_KEY")
+		chosen.APIKey = s.ambientKey()
 	}
 	if chosen.BaseURL == "" && chosen.APIKey == "" {
 		return nil, fmt.Errorf("the model %q has no server: set --base-url, or OPENAI_API_KEY for OpenAI's", model.Name)

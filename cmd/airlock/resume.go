@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -61,6 +62,9 @@ func (s *session) resume(ctx context.Context, given string) (done display.Outcom
 	}
 	if err := run.setup.applyTo(s.runFlags); err != nil {
 		return done, err
+	}
+	if s.ambientKey() != os.Getenv("OPENAI_API_KEY") {
+		display.Notice(s.stderr, "OPENAI_API_KEY is not the key that the run had, so its server does not get it. To send it, give --base-url.")
 	}
 	if err := s.findRecordedAgent(run); err != nil {
 		return done, err

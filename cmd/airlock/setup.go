@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -21,6 +23,8 @@ type setup struct {
 	// Model and BaseURL are those of the environment.
 	Model   string `json:"model,omitempty"`
 	BaseURL string `json:"base_url,omitempty"`
+	// Key is a short hash, which tells whether a later shell has the same one.
+	Key     string `json:"key,omitempty"`
 	Propose bool   `json:"propose,omitempty"`
 }
 
@@ -37,6 +41,7 @@ func (s *session) note() json.RawMessage {
 	kept := setup{
 		Agent: s.found.Name, Workspace: absolute(s.workspace), Flags: map[string][]string{}, Propose: s.output.proposes(),
 		Model: s.model.fromEnvironment("AIRLOCK_MODEL"), BaseURL: s.model.fromEnvironment("OPENAI_BASE_URL"),
+		Key: fingerprint(s.ambientKey()),
 	}
 	if s.found.Origin == catalog.FromPath {
 		kept.Agent = absolute(s.found.Path)
@@ -72,6 +77,9 @@ func absolute(path string) string {
 
 // applyTo sets each flag that the user has not given anew.
 func (kept setup) applyTo(f *runFlags) error {
+	if !f.flags.Changed("base-url") {
+		f.model.earlierKey = kept.Key
+	}
 	for name, values := range kept.Flags {
 		if f.flags.Changed(name) {
 			continue
@@ -90,4 +98,17 @@ func (kept setup) applyTo(f *runFlags) error {
 // fromEnvironment keeps a run that is resumed in another shell from falling back on the offline model.
 func (f *modelFlags) fromEnvironment(name string) string {
 	return cmp.Or(os.Getenv(name), f.earlierEnvironment[name])
+}
+
+func fingerprint(key string) string {
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte("airlock key "+key)))
+}
+
+// ambientKey is OPENAI_API_KEY, unless that is a new one and only the record names the server.
+func (s *session) ambientKey() string {
+	key := os.Getenv("OPENAI_API_KEY")
+	if earlier := s.model.earlierKey; earlier != "" && earlier != fingerprint(key) && s.baseURL() != os.Getenv("OPENAI_BASE_URL") {
+		return ""
+	}
+	return key
 }

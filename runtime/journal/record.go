@@ -103,7 +103,9 @@ type Ending struct {
 	// Fuel is the instance's own, without its descendants'.
 	Fuel   int64         `json:"fuel"`
 	Active time.Duration `json:"active,omitempty"`
-	Time   time.Time     `json:"time"`
+	// ActiveAbove is what each of its ancestors had used of its timeout, the parent first.
+	ActiveAbove []time.Duration `json:"active_above,omitempty"`
+	Time        time.Time       `json:"time"`
 	// Imposed says that the host ended the run, as for a finish request, a
 	// spent budget or a cancel. A replay then stops at the same Fuel.
 	Imposed bool `json:"imposed"`

@@ -19,9 +19,11 @@ func TestOnlyActiveTimeCounts(t *testing.T) {
 		ctx, inner, stop := stopwatch.Start(ctx, time.Minute, 0, errInner)
 		defer stop()
 
-		inner.PauseAll(func() { inner.Pause(func() { time.Sleep(time.Hour) }) })
-		inner.Pause(func() { time.Sleep(20 * time.Second) })
-		if inner.Used() != 0 || outer.Used() != 30*time.Second || inner.Left(ctx) != 30*time.Second || ctx.Err() != nil {
+		outer.Idle(func() { inner.Ask(func() { time.Sleep(time.Hour) }) })
+		// One that works is timed, and so is one that asks while another works below it.
+		inner.Ask(func() { time.Sleep(15 * time.Second) })
+		outer.Ask(func() { time.Sleep(5 * time.Second) })
+		if inner.Used() != 5*time.Second || outer.Used() != 30*time.Second || inner.Left(ctx) != 30*time.Second || ctx.Err() != nil {
 			t.Errorf("used %s and %s, with %s left", inner.Used(), outer.Used(), inner.Left(ctx))
 		}
 		if <-ctx.Done(); !errors.Is(context.Cause(ctx), errOuter) || time.Since(began) != time.Hour+50*time.Second {

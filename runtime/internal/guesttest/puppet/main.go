@@ -27,8 +27,9 @@ func send(request []byte) json.RawMessage {
 }
 
 var (
-	runs  int
-	hoard [][]byte
+	runs     int
+	skipping bool
+	hoard    [][]byte
 )
 
 //go:wasmexport airlock_run
@@ -42,7 +43,9 @@ func run() {
 	replies := []any{}
 	for _, step := range brief.OK.Brief.Input {
 		var action string
-		if json.Unmarshal(step, &action) != nil {
+		if skipping {
+			replies, skipping = append(replies, map[string]any{"ok": nil}), false
+		} else if json.Unmarshal(step, &action) != nil {
 			replies = append(replies, send(step))
 		} else if outcome := act(action); outcome != nil {
 			replies = append(replies, map[string]any{"ok": outcome})
@@ -83,6 +86,13 @@ func act(action string) any {
 	case "look around":
 		_, err := os.ReadDir("/")
 		return map[string]any{"args": len(os.Args), "env": len(os.Environ()), "files": err == nil}
+	case "skip the next step if there is room":
+		var budget struct{ OK struct{ Window int } }
+		_ = json.Unmarshal(send([]byte(`{"op":"budget"}`)), &budget)
+		skipping = budget.OK.Window >= 1000
+		return skipping
+	case "spawn myself":
+		return send([]byte(`{"op":"delegate","tasks":[{"agent":"puppet","allow":["*"],"brief":{"input":["spawn myself"]}}]}`))
 	case "print":
 		_, err := os.Stdout.WriteString("hello from the puppet\n")
 		return err == nil
