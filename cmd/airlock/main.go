@@ -46,7 +46,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newRunCommand(), newResumeCommand(), newInspectCommand(), newAgentsCommand(), newTrustCommand())
 	root.AddCommand(newRunsCommand(), newPruneCommand())
 	root.AddCommand(newMemoryCommand())
-	root.AddCommand(newBuildCommand())
+	root.AddCommand(newNewCommand(), newBuildCommand())
 	root.AddCommand(newShowCommand(), newReplayCommand(), newExportCommand())
 	root.AddCommand(newTestCommand(), newVersionCommand(), newDoctorCommand())
 	addCompletions(root)
