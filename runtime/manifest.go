@@ -8,6 +8,7 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/runtime/internal/wasm"
+	"github.com/airlock/airlock/runtime/signature"
 )
 
 // Unnamed is the name that [Runtime.Load] gives an agent without a manifest.
@@ -15,8 +16,12 @@ const Unnamed = "agent"
 
 const maxManifest = 256 << 10
 
-// Inspect returns a module's manifest, without compiling or running it.
+// Inspect returns a module's manifest, without compiling or running it. Like
+// [Runtime.Load], it refuses a signature that is present and wrong.
 func Inspect(module []byte) (abi.Manifest, error) {
+	if _, err := signature.Check(module); err != nil {
+		return abi.Manifest{}, err
+	}
 	parsed, err := wasm.Parse(module)
 	if err != nil {
 		return abi.Manifest{}, err

@@ -84,8 +84,8 @@ func New(options Options) (*Runtime, error) {
 }
 
 // Load checks, compiles and initialises a module, and returns its main agent.
-// Loading the same bytes again is cheap. A fault in the module is an
-// [*abi.Failure], as is the end of ctx.
+// Loading the same bytes again is cheap. A fault in the module, such as a wrong
+// signature, is an [*abi.Failure], as is the end of ctx.
 func (r *Runtime) Load(ctx context.Context, module []byte) (abi.Agent, error) {
 	ctx, leave, err := r.enter(ctx)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime/internal/meter"
 	"github.com/airlock/airlock/runtime/internal/wasm"
+	"github.com/airlock/airlock/runtime/signature"
 )
 
 // What wazero keeps on the host's heap for each instance, in bytes.
@@ -53,6 +54,9 @@ type Module struct {
 }
 
 func (e *Engine) build(ctx context.Context, digest string, binary []byte) (*Module, error) {
+	if _, err := signature.Check(binary); err != nil {
+		return nil, err
+	}
 	parsed, err := wasm.Load(ctx, binary, e.config.MaxComplexity)
 	if err != nil {
 		return nil, err
