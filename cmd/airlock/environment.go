@@ -7,6 +7,7 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
+	"github.com/airlock/airlock/runtime/registry"
 )
 
 // An environment is what every command starts from.
@@ -15,6 +16,7 @@ type environment struct {
 	workspace string
 	settings  settings.Settings
 	catalog   *catalog.Catalog
+	puller    puller
 }
 
 func readEnvironment(dir string, maxModule int64, stderr io.Writer) (e environment, err error) {
@@ -26,6 +28,7 @@ func readEnvironment(dir string, maxModule int64, stderr io.Writer) (e environme
 	if untrusted != "" {
 		display.Notice(stderr, "%s is not trusted, or has changed since, so it takes no effect. Read it, then run 'airlock trust' in that workspace.", untrusted)
 	}
-	e.catalog, err = catalog.New(e.settings, e.workspace, maxModule)
+	e.puller = puller{home: e.home, client: registry.Client{MaxModule: maxModule}, stderr: stderr}
+	e.catalog, err = catalog.New(e.settings, e.workspace, maxModule, e.puller.useTrusted)
 	return e, err
 }

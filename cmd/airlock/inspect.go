@@ -27,6 +27,7 @@ func (f *lookFlags) register(command *cobra.Command) {
 
 func newInspectCommand() *cobra.Command {
 	var f lookFlags
+	var plainHTTP bool
 	command := &cobra.Command{
 		Use:   "inspect AGENT",
 		Short: "Say what an agent asks for, without running it",
@@ -41,6 +42,7 @@ func newInspectCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			e.pullAs(entry, onlyLooking, plainHTTP)
 			profile, err := e.profile(entry)
 			switch {
 			case errors.Is(err, abi.InvalidModule):
@@ -55,6 +57,7 @@ func newInspectCommand() *cobra.Command {
 		},
 	}
 	f.register(command)
+	registerPlainHTTP(command.Flags(), &plainHTTP)
 	return command
 }
 
@@ -65,8 +68,14 @@ func (e environment) profile(entry *catalog.Entry) (display.Profile, error) {
 		return p, err
 	}
 	manifest := source.Manifest
-	if entry.Origin == catalog.FromPath {
+	if entry.Origin.NamesItself() {
 		p.Name = manifest.Name
+	}
+	if p.Signer, err = e.home.signer(source.Signer); err != nil {
+		return p, err
+	}
+	if p.Pinned, p.AgentID = source.Pinned, source.ID; p.Pinned != "" && (p.Signer == nil || !p.Signer.Trusted) {
+		p.Warnings = append(p.Warnings, "it runs only with --"+waiverFlag+", since "+distrust("it", p.Signer))
 	}
 	p.Kind, p.Version, p.Description, p.Limits = "wasm", manifest.Version, manifest.Description, manifest.Limits
 	p.PassOn, p.DisallowedTools = manifest.PassOn, manifest.DisallowedTools

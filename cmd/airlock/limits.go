@@ -52,6 +52,12 @@ func registerBounds(flags *pflag.FlagSet, options *runtime.Options) {
 	options.MaxModule, options.MaxBrief = defaults.MaxModule, defaults.MaxBrief
 }
 
+// registerMaxModule is for the commands that handle a module without running it.
+func registerMaxModule(flags *pflag.FlagSet, maxModule *int64) {
+	*maxModule = runtime.Defaults().MaxModule
+	flags.Var(positive{size(maxModule, *maxModule)}, "max-module", "bound the size of a module")
+}
+
 // A limitFlag leaves its target unset unless it is given, and takes 0 to mean none at all.
 type limitFlag[T ~int64 | ~float64] struct {
 	target *T

@@ -50,5 +50,6 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newShowCommand(), newReplayCommand(), newExportCommand())
 	root.AddCommand(newTestCommand(), newVersionCommand(), newDoctorCommand())
 	addCompletions(root)
+	root.AddCommand(newKeygenCommand(), newSignCommand(), newVerifyCommand(), newKeysCommand(), newPushCommand(), newPullCommand())
 	return root
 }

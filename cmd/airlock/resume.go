@@ -140,11 +140,14 @@ func (s *session) findRecordedAgent(run stoppedRun) (err error) {
 	if s.found, err = s.catalog.Find(run.setup.Agent); err != nil {
 		return err
 	}
-	if s.source, err = s.found.Source(); err != nil {
-		manifest := run.spec.Agent.Manifest
-		s.source = &catalog.Source{Manifest: manifest, Tools: manifest.Tools}
+	s.source = catalog.SourceOf(run.spec.Agent)
+	// Reading a pulled agent could need the network, and give another version.
+	if s.found.Pull == nil {
+		if source, err := s.found.Source(); err == nil {
+			s.source = source
+		}
 	}
-	return nil
+	return s.checkRecordedTrust(run)
 }
 
 // hasMadeChanges reports whether a run called any tool with side effects, memory aside.

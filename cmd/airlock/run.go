@@ -25,6 +25,7 @@ type runFlags struct {
 	grants  grantFlags
 	model   modelFlags
 	output  outputFlags
+	pull    pullFlags
 	options runtime.Options
 	dryRun  bool
 	// entry and config are for Extism plugins.
@@ -84,20 +85,18 @@ func (f *runFlags) register(command *cobra.Command) {
 	f.grants.register(f.flags)
 	f.output.register(command)
 	f.model.register(f.flags)
+	f.pull.register(f.flags)
 	registerLimits(f.flags, &f.options.Limits)
 	registerBounds(f.flags, &f.options)
 }
 
-const agentHelp = `AGENT is the path of a .wasm or .md file, or a name: of a built-in agent, of one
-in your settings, or of a file in the workspace's .airlock/agents or
-.claude/agents, in that order. 'airlock agents' lists them.`
+const agentHelp = `AGENT is the path of a .wasm or .md file, an oci:// reference, or a name: of a
+built-in agent, of one in your settings, or of a file in the workspace's
+.airlock/agents or .claude/agents, in that order. 'airlock agents' lists them.`
 
 func (f *runFlags) execute(command *cobra.Command, agent string, work func(context.Context, *session) (display.Outcome, error)) error {
-	// An unset shell variable must not pass for a flag that was left out.
-	for _, name := range []string{"dir", "brief", "input", "prices", "output-schema", "fail-on", "patch", "log", "task", "artifacts"} {
-		if flag := command.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
-			return fmt.Errorf("--%s is empty", name)
-		}
+	if err := refuseEmpty(command, "dir", "brief", "input", "prices", "output-schema", "fail-on", "patch", "log", "task", "artifacts"); err != nil {
+		return err
 	}
 	if err := f.output.check(); err != nil {
 		return err

@@ -134,6 +134,7 @@ func (s *session) findAgent(argument string) (err error) {
 	if s.found, err = s.catalog.Find(argument); err != nil {
 		return err
 	}
+	s.pullAs(s.found, s.pull.demand(), s.pull.plainHTTP)
 	if s.source, err = s.found.Source(); err != nil {
 		return err
 	}

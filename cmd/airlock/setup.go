@@ -15,7 +15,7 @@ import (
 
 // A setup is what the store keeps of a run's command line, for resume. It holds no key.
 type setup struct {
-	// Agent is a name, or an absolute path.
+	// Agent is a name, an absolute path or an oci:// reference.
 	Agent     string `json:"agent"`
 	Workspace string `json:"workspace"`
 	// Flags has the values of each flag that resume takes over.
@@ -45,6 +45,8 @@ func (s *session) note() json.RawMessage {
 	}
 	if s.found.Origin == catalog.FromPath {
 		kept.Agent = absolute(s.found.Path)
+	} else if s.found.Origin == catalog.FromRegistry {
+		kept.Agent = s.found.Path
 	}
 	for _, name := range keptFlags {
 		if values := givenValues(s.flags.Lookup(name)); values != nil {

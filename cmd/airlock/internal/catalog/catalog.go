@@ -16,14 +16,19 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/guests/builtin"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime/registry"
 )
 
 // Origin says where an agent was found.
 type Origin string
 
+// NamesItself is true where an agent goes by the name in its manifest, since the user has given it none.
+func (o Origin) NamesItself() bool { return o == FromPath || o == FromRegistry }
+
 // An earlier origin hides a later one, so a workspace never shadows a trusted name.
 const (
 	FromPath      Origin = "path"
+	FromRegistry  Origin = "registry"
 	BuiltIn       Origin = "built-in"
 	FromSettings  Origin = "settings"
 	FromWorkspace Origin = "workspace"
@@ -40,17 +45,25 @@ type Catalog struct {
 	byName     map[string]*Entry
 	maxModule  int64
 	onlyListed bool
+	pull       Puller
 }
 
 // New lists the built-in agents, those of the settings and those of a workspace.
-func New(s settings.Settings, workspace string, maxModule int64) (*Catalog, error) {
-	c := &Catalog{byName: map[string]*Entry{}, maxModule: maxModule, onlyListed: s.OnlyListed}
+func New(s settings.Settings, workspace string, maxModule int64, pull Puller) (*Catalog, error) {
+	c := &Catalog{byName: map[string]*Entry{}, maxModule: maxModule, onlyListed: s.OnlyListed, pull: pull}
 	for _, entry := range builtIn() {
 		c.add(entry)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
 		policy, known := s.Agents[name], c.byName[strings.ToLower(name)]
 		switch {
+		case registry.IsReference(policy.Path):
+			entry, err := c.pulledEntry(name, FromSettings, policy.Path)
+			if err != nil {
+				return nil, fmt.Errorf("agents.%s in the settings: %w", name, err)
+			}
+			entry.Policy, entry.listed = policy, true
+			c.add(entry)
 		case policy.Path != "":
 			entry := c.fileEntry(name, FromSettings, policy.Path, os.Stat, os.Open)
 			entry.Policy, entry.listed = policy, true
@@ -129,14 +142,23 @@ func isMarkdown(file string) bool {
 	return slices.Contains([]string{".md", ".markdown"}, strings.ToLower(filepath.Ext(file)))
 }
 
-// NameOf returns the name that a file gives its agent.
-func NameOf(file string) string { return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) }
+// NameOf returns the name that a file, or a repository, gives its agent.
+func NameOf(file string) string {
+	if ref, err := registry.ParseReference(file); err == nil {
+		return path.Base(ref.Repository())
+	}
+	return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+}
 
 // Find takes an argument for a path only if it looks like one, so that a file in
 // the current folder never shadows a name.
-func (c *Catalog) Find(argument string) (*Entry, error) {
+func (c *Catalog) Find(argument string) (_ *Entry, err error) {
 	entry := c.byName[strings.ToLower(argument)]
-	if isAgentFile(argument) || filepath.Base(argument) != argument || entry == nil && filepath.Ext(argument) != "" {
+	if registry.IsReference(argument) {
+		if entry, err = c.pulledEntry(c.untaken(NameOf(argument)), FromRegistry, argument); err != nil {
+			return nil, err
+		}
+	} else if isAgentFile(argument) || filepath.Base(argument) != argument || entry == nil && filepath.Ext(argument) != "" {
 		entry = c.fileEntry(NameOf(argument), FromPath, argument, nil, os.Open)
 	}
 	if entry == nil {

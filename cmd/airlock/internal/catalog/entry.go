@@ -13,6 +13,7 @@ import (
 	"github.com/airlock/airlock/guests/markdown"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/signature"
 )
 
 // An Entry is an agent that has been found.
@@ -26,6 +27,8 @@ type Entry struct {
 	Hides []string
 	// Source reads the agent's file, once. It runs nothing.
 	Source func() (*Source, error)
+	// Pull is how Source gets an agent from a registry. It is nil for any other.
+	Pull Puller
 
 	listed bool
 }
@@ -39,6 +42,10 @@ type Source struct {
 	// runs on the built-in module. A Markdown agent that was built has both.
 	Markdown *markdown.Definition
 	Module   func() ([]byte, error)
+	// Signer is zero unless the module is signed.
+	Signer signature.Key
+	// Pinned and ID are set for a pulled agent: its reference by digest, and its [abi.Agent.ID].
+	Pinned, ID string
 }
 
 func newEntry(name string, origin Origin, path string, read func() (*Source, error)) *Entry {
@@ -71,16 +78,7 @@ func (c *Catalog) fileEntry(name string, origin Origin, path string, stat func(s
 				return nil, fmt.Errorf("read the agent: %s is not a plain file", path)
 			}
 		}
-		file, err := open(path)
-		if err != nil {
-			return nil, fmt.Errorf("read the agent: %w", err)
-		}
-		defer func() { _ = file.Close() }()
-		data, err := io.ReadAll(io.LimitReader(file, limit+1))
-		if err != nil {
-			return nil, fmt.Errorf("read the agent: %w", err)
-		}
-		return data, nil
+		return readAtMost(path, open, limit)
 	}
 	module := func() ([]byte, error) { return c.withinLimit(read(c.maxModule)) }
 	// A pipe can be read only once. Other modules are read again when they are
@@ -101,11 +99,41 @@ func (c *Catalog) fileEntry(name string, origin Origin, path string, stat func(s
 	})
 }
 
+// readAtMost reads one byte more, by which its caller knows a file that is too large.
+func readAtMost(path string, open func(string) (*os.File, error), limit int64) ([]byte, error) {
+	file, err := open(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the agent: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the agent: %w", err)
+	}
+	return data, nil
+}
+
 func (c *Catalog) withinLimit(module []byte, err error) ([]byte, error) {
 	if size := int64(len(module)); size > c.maxModule {
 		return nil, abi.Failf(abi.InvalidModule, "the module is larger than the limit of %s", abi.Size(c.maxModule)).Over("max-module", c.maxModule, 0, size)
 	}
 	return module, err
+}
+
+// SourceOf returns what a run's record says of its agent.
+func SourceOf(agent abi.Agent) *Source {
+	source, started := &Source{Manifest: agent.Manifest, Tools: agent.Manifest.Tools}, agent.Manifest
+	started.Entry, started.Config = agent.Entry, agent.Config
+	if definition, isMarkdown := markdown.FromManifest(started); isMarkdown {
+		source.Markdown = &definition
+	}
+	return source
+}
+
+// ReadModule reads a file as [Catalog.Find] would, whatever it holds.
+func ReadModule(path string, maxModule int64) ([]byte, error) {
+	c := Catalog{maxModule: maxModule}
+	return c.withinLimit(readAtMost(path, os.Open, maxModule))
 }
 
 func moduleSource(name string, read func() ([]byte, error)) (*Source, error) {
@@ -117,7 +145,8 @@ func moduleSource(name string, read func() ([]byte, error)) (*Source, error) {
 	if manifest.Name == runtime.Unnamed && host.ValidName(name) {
 		manifest.Name = name
 	}
-	source := &Source{Manifest: manifest, Tools: manifest.Tools, Module: read}
+	signer, _ := signature.Check(module) // Inspect has refused a wrong one.
+	source := &Source{Manifest: manifest, Tools: manifest.Tools, Module: read, Signer: signer}
 	if definition, built := markdown.FromManifest(manifest); built {
 		source.Markdown = &definition
 	}

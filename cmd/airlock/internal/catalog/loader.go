@@ -63,10 +63,10 @@ func (l *Loader) Load(ctx context.Context, entry *Entry) (abi.Agent, error) {
 		}
 	}
 	// A file can call itself anything, such as the name of a trusted agent.
-	if entry.Origin != FromPath {
+	if !entry.Origin.NamesItself() {
 		agent.Manifest.Name = entry.Name
 	}
-	if agent.ID = entry.id(); entry.Origin != FromWorkspace {
+	if agent.ID = entry.id(source); entry.Origin != FromWorkspace {
 		l.Protect(agent.Manifest)
 	}
 	l.loaded.Store(entry, agent)
@@ -81,7 +81,10 @@ func (l *Loader) Protect(manifest abi.Manifest) {
 }
 
 // id outlasts an edit of the agent's file. It is empty for a pipe, which is another file each time.
-func (e *Entry) id() string {
+func (e *Entry) id(source *Source) string {
+	if source.ID != "" {
+		return source.ID
+	}
 	if e.Origin == BuiltIn {
 		return "builtin:" + e.Name
 	}

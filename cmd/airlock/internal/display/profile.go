@@ -19,6 +19,10 @@ type Profile struct {
 	Kind        string `json:"kind,omitempty"`
 	Origin      string `json:"origin"`
 	Path        string `json:"path,omitempty"`
+	// Signer is nil unless it is a signed module. Pinned and AgentID are those of a pulled one.
+	Signer  *Signer `json:"signer,omitempty"`
+	Pinned  string  `json:"pinned,omitempty"`
+	AgentID string  `json:"agent_id,omitempty"`
 	// Tools is ["*"] for an agent that asks for whatever it is granted. Meanings has words for each.
 	Tools           []string        `json:"tools"`
 	Meanings        []string        `json:"-"`
@@ -57,6 +61,10 @@ func (p Profile) Write(w io.Writer) error {
 		}
 	}
 	limits, _ := json.Marshal(p.Limits)
+	if p.Kind == "wasm" && p.Path != "" {
+		fact("Signed by", p.Signer.String())
+	}
+	fact("Version by digest", p.Pinned)
 	fact("It passes on to children", strings.Join(p.PassOn, ", "))
 	fact("It gives up", strings.Join(p.DisallowedTools, ", "))
 	fact("Model alias", p.Model)

@@ -15,6 +15,7 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/runtime/registry"
 )
 
 // parse reads a file whose relative paths start from base.
@@ -68,7 +69,9 @@ func (s *Settings) anchorPaths(base string) {
 		return filepath.Join(base, path)
 	}
 	for name, agent := range s.Agents {
-		agent.Path = anchor(agent.Path)
+		if !registry.IsReference(agent.Path) {
+			agent.Path = anchor(agent.Path)
+		}
 		s.Agents[name] = agent
 	}
 	for name, plugin := range s.Plugins {

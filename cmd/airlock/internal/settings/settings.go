@@ -46,7 +46,7 @@ type Model struct {
 
 // An Agent is an entry of the allow-list.
 type Agent struct {
-	// Path is empty for a built-in agent.
+	// Path is a file or an oci:// reference, and empty for a built-in agent.
 	Path string
 	// Tools and Ask are its grants when it is run by name, and the most that it
 	// can hold as a child.
