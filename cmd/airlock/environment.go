@@ -29,6 +29,8 @@ func readEnvironment(dir string, maxModule int64, stderr io.Writer) (e environme
 		display.Notice(stderr, "%s is not trusted, or has changed since, so it takes no effect. Read it, then run 'airlock trust' in that workspace.", untrusted)
 	}
 	e.puller = puller{home: e.home, client: registry.Client{MaxModule: maxModule}, stderr: stderr}
-	e.catalog, err = catalog.New(e.settings, e.workspace, maxModule, e.puller.useTrusted)
+	if e.catalog, err = catalog.New(e.settings, e.workspace, maxModule); err == nil {
+		e.catalog.Pull = e.puller.useTrusted
+	}
 	return e, err
 }

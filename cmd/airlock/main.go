@@ -49,7 +49,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newNewCommand(), newBuildCommand())
 	root.AddCommand(newShowCommand(), newReplayCommand(), newExportCommand())
 	root.AddCommand(newTestCommand(), newVersionCommand(), newDoctorCommand())
-	addCompletions(root)
 	root.AddCommand(newKeygenCommand(), newSignCommand(), newVerifyCommand(), newKeysCommand(), newPushCommand(), newPullCommand())
+	addCompletions(root)
 	return root
 }

@@ -65,7 +65,12 @@ func (r *connection) credential(ctx context.Context, host string) (found auth.Cr
 		found, err = credentials.Credential(store)(ctx, host)
 	}
 	if err != nil {
-		return found, fmt.Errorf("read Docker's credentials: %w", err)
+		// oras quotes an entry that is malformed, and with it the password.
+		cause, _, quotes := strings.Cut(err.Error(), "auth '")
+		if quotes {
+			cause += "an auth is not base64 of USER:PASSWORD"
+		}
+		return found, errors.New("read Docker's credentials: " + cause)
 	}
 	if found != auth.EmptyCredential {
 		basic := base64.StdEncoding.EncodeToString([]byte(found.Username + ":" + found.Password))

@@ -41,16 +41,17 @@ const maxWorkspaceEntries = 2000
 // A Catalog holds the agents that have a name. Their files are read on first use.
 type Catalog struct {
 	Entries []*Entry
+	// Pull gets the agents that are in registries. Until it is set, they cannot be read.
+	Pull Puller
 
 	byName     map[string]*Entry
 	maxModule  int64
 	onlyListed bool
-	pull       Puller
 }
 
 // New lists the built-in agents, those of the settings and those of a workspace.
-func New(s settings.Settings, workspace string, maxModule int64, pull Puller) (*Catalog, error) {
-	c := &Catalog{byName: map[string]*Entry{}, maxModule: maxModule, onlyListed: s.OnlyListed, pull: pull}
+func New(s settings.Settings, workspace string, maxModule int64) (*Catalog, error) {
+	c := &Catalog{byName: map[string]*Entry{}, maxModule: maxModule, onlyListed: s.OnlyListed, Pull: pullNothing}
 	for _, entry := range builtIn() {
 		c.add(entry)
 	}

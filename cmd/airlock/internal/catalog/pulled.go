@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/airlock/airlock/runtime/registry"
@@ -9,6 +10,10 @@ import (
 
 // A Puller returns the agent that a reference stands for, if it may be used.
 type Puller func(registry.Reference) (*registry.Artifact, error)
+
+func pullNothing(ref registry.Reference) (*registry.Artifact, error) {
+	return nil, fmt.Errorf("this command does not read registries: first run 'airlock pull %s -o FILE'", ref)
+}
 
 const pulledPrefix = "oci:"
 
@@ -61,7 +66,7 @@ func (c *Catalog) pulledEntry(name string, origin Origin, reference string) (*En
 		}
 		return source, nil
 	})
-	entry.Pull = c.pull
+	entry.Pull = func(ref registry.Reference) (*registry.Artifact, error) { return c.Pull(ref) }
 	return entry, nil
 }
 
