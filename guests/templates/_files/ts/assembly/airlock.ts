@@ -3,7 +3,7 @@
 
 import { Memory } from "@extism/as-pdk";
 import { length } from "@extism/as-pdk/lib/env";
-import { Json } from "./json";
+import { Json, Kind } from "./json";
 
 // @ts-ignore: AssemblyScript has decorators on functions.
 @external("extism:host/user", "airlock_call")
@@ -131,14 +131,15 @@ export class Outcome {
   }
 }
 
-// @ts-ignore: these are lazy because the compiler comes to `aborted` first.
-@lazy const evidence: Json[] = [];
+// The compiler comes to `aborted` before all else, even the allocator. So what that
+// uses must be lazy, and must start as a constant.
 // @ts-ignore
-@lazy let partial: Json = Json.object();
+@lazy let evidence: Json | null = null, partial: Json | null = null, aborting: bool = false;
 
 /** Adds a quotation to the result's evidence. */
 export function cite(source: string, quote: string): void {
-  evidence.push(Json.object().set("source", source).set("quote", quote));
+  if (!evidence) evidence = new Json(Kind.List);
+  evidence!.items.push(Json.object().set("source", source).set("quote", quote));
 }
 
 /** Sets the partial result to return if the run later fails. */
@@ -155,15 +156,17 @@ export function finish(result: Outcome): void {
 /** Ends the run as failed, with its last checkpoint. */
 export function fail(cause: string): void {
   const failure = Json.object().set("reason", "agent_failed").set("message", cause);
-  submit("finish", partial.set("status", "failed").set("failure", failure));
+  submit("finish", (partial ? partial! : Json.object()).set("status", "failed").set("failure", failure));
   unreachable();
 }
 
 function submit(op: string, result: Json): Reply {
-  return call(op, Json.object().set("result", evidence.length ? result.set("evidence", evidence) : result));
+  return call(op, Json.object().set("result", evidence ? result.set("evidence", evidence!) : result));
 }
 
 /** Takes every `throw` and failed assertion, as asconfig.json says. */
 export function aborted(cause: string | null, file: string | null, line: u32, column: u32): void {
+  if (aborting) unreachable();
+  aborting = true;
   fail(`${cause ? cause : "an assertion failed"} at ${file ? file : "?"}:${line}:${column}`);
 }
