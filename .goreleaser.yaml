@@ -2,15 +2,16 @@
 version: 2
 project_name: airlock
 
+env: [CGO_ENABLED=0, GOFLAGS=]
+
 before:
   hooks:
-    - mkdir -p completions
-    - sh -ec 'for shell in bash zsh fish; do go run ./cmd/airlock completion $shell >completions/airlock.$shell; done'
-    - sh -ec 'go run ./cmd/airlock completion powershell >completions/airlock.ps1'
+    - go build -trimpath -o completions/generator ./cmd/airlock
+    - sh -ec 'cd completions; for shell in bash zsh fish; do ./generator completion $shell >airlock.$shell; done'
+    - sh -ec 'cd completions; ./generator completion powershell >airlock.ps1'
 
 builds:
   - main: ./cmd/airlock
-    env: [CGO_ENABLED=0]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     # Nothing of the machine, the folder or the hour gets in, so a commit always gives the same bytes.
@@ -35,7 +36,7 @@ archives:
           mode: 0644
       - src: README.md
         info: *text
-      - src: completions/*
+      - src: completions/airlock.*
         info: *text
 
 checksum:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
+	"github.com/airlock/airlock/guests/build"
 	"github.com/airlock/airlock/host/shell"
 	"github.com/airlock/airlock/host/workspace"
 	"github.com/airlock/airlock/runtime"
@@ -61,13 +62,18 @@ func (d *doctor) execute(command *cobra.Command, _ []string) (err error) {
 		Checks  []display.Check `json:"checks"`
 	}{OK: true, Version: ownVersion().Version}
 	d.timeout = max(cmp.Or(d.timeout, doctorTimeout), 0)
-	for _, examine := range append([]examination{d.checkSettings, d.checkModel, d.checkStore, d.checkCache, d.checkBubblewrap}, toolchainChecks()...) {
-		ctx, cancel := context.WithTimeout(command.Context(), d.timeout)
-		check := examine(ctx)
-		cancel()
+	add := func(check display.Check) {
 		if report.Checks, report.OK = append(report.Checks, check), report.OK && check.Status != display.Faulty; !d.json {
 			err = cmp.Or(err, check.Write(command.OutOrStdout()))
 		}
+	}
+	for _, examine := range []func(context.Context) display.Check{d.checkSettings, d.checkModel, d.checkStore, d.checkCache, d.checkBubblewrap} {
+		ctx, cancel := context.WithTimeout(command.Context(), d.timeout)
+		add(examine(ctx))
+		cancel()
+	}
+	for _, check := range d.checkToolchains(command.Context()) {
+		add(check)
 	}
 	if d.json {
 		err = display.WriteJSON(command.OutOrStdout(), report)
@@ -77,8 +83,6 @@ func (d *doctor) execute(command *cobra.Command, _ []string) (err error) {
 	}
 	return err
 }
-
-type examination func(context.Context) display.Check
 
 // A subject is the name of a check.
 type subject string
@@ -173,4 +177,21 @@ func (d *doctor) tryShell(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(tool.Available(ctx), tool.Close())
+}
+
+// checkToolchains leaves the current folder for good: a project's files can make a toolchain fetch or run another.
+func (d *doctor) checkToolchains(ctx context.Context) (checks []display.Check) {
+	if err := os.Chdir(string(os.PathSeparator)); err != nil {
+		return []display.Check{subject("toolchains").is(display.Missing, err, "'airlock build' says what it lacks.")}
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, d.timeout, errors.New("no answer in time: raise --timeout"))
+	defer cancel()
+	for _, toolchain := range build.Toolchains(ctx) {
+		if this := subject(toolchain.Language); toolchain.Present {
+			checks = append(checks, this.healthy("%s", toolchain.Version))
+		} else {
+			checks = append(checks, this.is(display.Missing, "building such agents needs "+toolchain.Missing, toolchain.Install))
+		}
+	}
+	return checks
 }

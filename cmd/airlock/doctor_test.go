@@ -39,6 +39,8 @@ func TestDoctor(t *testing.T) {
 		Dir: "testdata/doctor", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, "AIRLOCK_HOME="+filepath.Join(env.WorkDir, "home"), "LISTING="+listing.URL, "SERVER="+unlisting.URL, "DEAD_SERVER="+dead.URL)
+			// With only airlock on the path, every toolchain is missing.
+			env.Setenv("PATH", filepath.SplitList(env.Getenv("PATH"))[0])
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "result": checkResult},

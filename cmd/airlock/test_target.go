@@ -61,14 +61,11 @@ func (t *tester) findAgent(ctx context.Context, target string) (err error) {
 		}
 		// The catalog keeps a module that was named by its path.
 		defer func() { _ = os.RemoveAll(scratch) }()
-		module, err := build.Go(ctx, target)
-		if err != nil {
+		module := filepath.Join(scratch, "agent.wasm")
+		if err := t.build(ctx, target, module); err != nil {
 			return err
 		}
-		target = filepath.Join(scratch, filepath.Base(absolute(target))+".wasm")
-		if err := os.WriteFile(target, module, 0o600); err != nil {
-			return err
-		}
+		target = module
 	}
 	if t.found, err = t.catalog.Find(target); err != nil {
 		return fmt.Errorf("%q is no folder and no case, and %w", target, err)
@@ -80,6 +77,21 @@ func (t *tester) findAgent(ctx context.Context, target string) (err error) {
 		t.warn(t.found, warning)
 	}
 	return nil
+}
+
+func (t *tester) build(ctx context.Context, dir, output string) error {
+	project, err := build.Open(dir)
+	if err != nil {
+		return err
+	}
+	for _, warning := range project.Warnings {
+		display.Notice(t.stderr, "%s: %s", project.Manifest.Name, warning)
+	}
+	module, err := project.Build(ctx)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(output, module, 0o600)
 }
 
 func (t *tester) warn(entry *catalog.Entry, warning string) {

@@ -46,8 +46,9 @@ func TestAnotherModuleEmbedsTheRuntime(t *testing.T) {
 	s.run("go", "mod", "init", "example.com/office")
 	s.run("go", "get", modulePath+"@"+commit)
 	wantIn(t, s.run("go", "run", "-mod=mod", "."), "done - ", "28 days")
+	linked := s.run("go", "list", "-deps", ".")
 	for _, optional := range []string{"modernc.org/sqlite", "oras.land", "modelcontextprotocol"} {
-		if strings.Contains(s.run("go", "list", "-deps", "."), optional) {
+		if strings.Contains(linked, optional) {
 			t.Errorf("a program that only embeds the runtime links %s", optional)
 		}
 	}

@@ -1,3 +1,0 @@
-package main
-
-func toolchainChecks() []examination { return nil }
