@@ -2,7 +2,7 @@
 version: 2
 project_name: airlock
 
-env: [CGO_ENABLED=0, GOFLAGS=]
+env: [CGO_ENABLED=0]
 
 before:
   hooks:
@@ -15,7 +15,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     # Nothing of the machine, the folder or the hour gets in, so a commit always gives the same bytes.
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: ["-s -w -X main.releaseVersion=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
