@@ -53,6 +53,9 @@ moves only with your consent.`,
 }
 
 func (p puller) update(ctx context.Context, ref registry.Reference, d demand, accept bool) (*registry.Artifact, error) {
+	if p.home == "" {
+		return nil, errNowhereToPull
+	}
 	artifact, err := p.download(ref)
 	if err != nil {
 		return nil, err

@@ -21,6 +21,8 @@ import (
 
 const waiverFlag = "allow-untrusted"
 
+var errNowhereToPull = errors.New("there is nowhere to keep a pulled agent: set AIRLOCK_HOME")
+
 // A demand says what a pulled agent's signer must be. A wrong signature is refused under each.
 type demand int
 
@@ -80,7 +82,7 @@ func (p puller) useTrusted(ref registry.Reference) (*registry.Artifact, error) {
 // use returns what ref is pinned to. Only its first use needs the network.
 func (p puller) use(ref registry.Reference, d demand) (*registry.Artifact, error) {
 	if p.home == "" {
-		return nil, errors.New("there is nowhere to keep a pulled agent: set AIRLOCK_HOME")
+		return nil, errNowhereToPull
 	}
 	artifact, err := p.cache().Get(ref)
 	isNew := errors.Is(err, registry.ErrNotPinned)

@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -198,5 +201,40 @@ func TestReferences(t *testing.T) {
 		if ref, err := ParseReference(text); (err == nil) != (want != "") || err == nil && ref.String() != want {
 			t.Errorf("%s reads as %v: %v", text, ref, err)
 		}
+	}
+}
+
+func TestABadCertificateDoesNotLeadToPlainHTTP(t *testing.T) {
+	server := httptest.NewUnstartedServer(newMock(signedAgent(t, "1.0")))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	_, err := Client{}.Pull(t.Context(), must(ParseReference("oci://"+server.Listener.Addr().String()+"/ferry")))
+	wantCause(t, err, "certificate")
+}
+
+// Hosted registries work so: a token first, and blobs from another server.
+func TestATokenIsFetchedAndFollowsNoRedirect(t *testing.T) {
+	m := newMock(signedAgent(t, "1.0"))
+	storage := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("the token went to another server")
+		}
+		_, _ = w.Write(m.module)
+	}))
+	m.onModule = http.RedirectHandler("http://"+storage.parts.Registry, http.StatusTemporaryRedirect).ServeHTTP
+	ref := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/token":
+			_, _ = io.WriteString(w, `{"token":"ticket"}`)
+		case r.Header.Get("Authorization") == "Bearer ticket":
+			m.ServeHTTP(w, r)
+		default:
+			w.Header().Set("Www-Authenticate", `Bearer realm="http://`+r.Host+`/token"`)
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	if pulled := must(Client{}.Pull(t.Context(), ref)); !bytes.Equal(pulled.Module, m.module) {
+		t.Error("it is another module")
 	}
 }
