@@ -52,10 +52,12 @@ The exit code is 0 if all cases pass, 1 if one fails, and 2 if one cannot be run
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.dir, "dir", "", "take the cases from the project at `PATH` (default DIR, AGENT's folder if it has tests/, or the current one)")
+	flags.StringVar(&f.dir, "dir", "", "take the cases from the project at `PATH`, and not from beside the agent")
 	flags.Var(&limitFlag[time.Duration]{&f.timeout, "TIME", caseTimeout.String(), parseTime}, "timeout", "limit the time of each case")
 	f.registerBounds(command)
 	flags.Lookup("memory").Usage = "limit the memory of one instance"
+	flags.Lookup("max-file").Usage = "bound the memory that a recorded run can claim"
+	flags.Lookup("pool").DefValue = abi.Size(filePool).String()
 	return command
 }
 

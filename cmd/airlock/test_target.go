@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/cmd/airlock/internal/testcase"
 	"github.com/airlock/airlock/guests/build"
+	"github.com/airlock/airlock/runtime/registry"
 )
 
 // splitArguments lets the target be left out before the name of a case.
@@ -51,6 +53,9 @@ func (f *testFlags) projectOf(target string) string {
 
 // findAgent reads no settings: a case must go the same way on every machine, and reach none of the user's agents.
 func (t *tester) findAgent(ctx context.Context, target string) (err error) {
+	if registry.IsReference(target) {
+		return errors.New("a test is offline: fetch the agent with 'airlock pull -o FILE', and name that file")
+	}
 	if t.catalog, err = catalog.New(settings.Settings{}, t.project.Path("."), t.options.MaxModule); err != nil {
 		return err
 	}
