@@ -70,7 +70,9 @@ func (f *testFlags) execute(command *cobra.Command, args []string) error {
 	f.timeout, f.options.Pool = max(cmp.Or(f.timeout, caseTimeout), 0), cmp.Or(f.options.Pool, filePool)
 	target, names := f.splitArguments(args)
 	project, err := testcase.Open(f.projectOf(target))
-	if err != nil {
+	if _, missing := os.Stat(target); err != nil && missing != nil {
+		return fmt.Errorf("%q is no folder or file, and %w", target, err)
+	} else if err != nil {
 		return err
 	}
 	defer project.Close()

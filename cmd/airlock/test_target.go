@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
@@ -73,7 +74,7 @@ func (t *tester) findAgent(ctx context.Context, target string) (err error) {
 		target = module
 	}
 	if t.found, err = t.catalog.Find(target); err != nil {
-		return fmt.Errorf("%q is no folder and no case, and %w", target, err)
+		return fmt.Errorf("%q is no folder, case or agent. The cases are %.500s, and the agents %s", target, strings.Join(t.project.Names(), ", "), t.catalog.Names())
 	}
 	if t.source, err = t.found.Source(); err != nil {
 		return err

@@ -44,7 +44,7 @@ func publishAndPull(t *testing.T, language string) {
 	author.run(airlock, "sign", module)
 	pushed := author.run(airlock, "push", module, reference)
 
-	_, refusal := user.exits(2, airlock, "pull", reference)
+	_, refusal := user.exits(1, airlock, "pull", reference)
 	wantIn(t, refusal, key)
 	user.run(airlock, "keys", "add", "author", key)
 	if pulled := user.run(airlock, "pull", reference); pulled != pushed {
