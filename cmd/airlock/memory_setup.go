@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/airlock/airlock/abi"
@@ -36,10 +37,10 @@ func (s *session) openMemory(granted map[string]bool) ([]host.Tool, error) {
 	return m.Tools(), err
 }
 
-// newMemory gives one notice of a failing embedder, however many calls it fails.
+// newMemory gives one notice of each kind of loss, however many calls suffer it.
 func (e environment) newMemory(s *store.Store, notice func(format string, args ...any)) (*memory.Memory, error) {
 	set := e.settings.Memory
-	var warned sync.Once
+	var warned sync.Map
 	options := memory.Options{
 		ReconfirmAfter: set.ReconfirmAfter.Duration, ArchiveAfter: set.ArchiveAfter.Duration, MinSimilarity: set.Embeddings.MinSimilarity,
 		Review: func(_ context.Context, p memory.Proposal) memory.Verdict {
@@ -48,7 +49,12 @@ func (e environment) newMemory(s *store.Store, notice func(format string, args .
 			}
 			return memory.Pending
 		},
-		Warn: func(err error) { warned.Do(func() { notice("memory goes on without vectors: %v", err) }) },
+		Warn: func(err error) {
+			loss, _, _ := strings.Cut(err.Error(), ":")
+			if _, again := warned.LoadOrStore(loss, true); !again {
+				notice("%v", err)
+			}
+		},
 	}
 	if set.RecallTokens != nil {
 		options.RecallTokens = cmp.Or(*set.RecallTokens, abi.None)

@@ -14,6 +14,8 @@ const (
 	maxEmbeddedBytes = 1200
 	// catchUp is how many entries without a vector get one in each search.
 	catchUp = 8
+
+	noVectors = "memory goes on without vectors"
 )
 
 // byVector falls back to nothing, and says so, if the embedder fails.
@@ -23,7 +25,7 @@ func (s *searcher) byVector(query string) ([]Entry, error) {
 	}
 	vectors, err := embed(s.call, query)
 	if err != nil {
-		s.warn(err)
+		s.warn(noVectors, err)
 		s.notes = append(s.notes, "Vector search failed, so only words were matched.")
 		return nil, nil
 	}
@@ -62,7 +64,7 @@ func (m *Memory) addVectors(ctx context.Context, call host.Call, entries ...Entr
 	}
 	vectors, err := embed(call, texts...)
 	if err == nil {
-		err = m.withinQuota(ctx, call.Tenant, func(tx Tx) error {
+		err = m.withinQuota(ctx, call, func(tx Tx) error {
 			for i, entry := range entries {
 				if err := tx.SetVector(entry.ID, vectors[i]); err != nil {
 					return err
@@ -72,15 +74,9 @@ func (m *Memory) addVectors(ctx context.Context, call host.Call, entries ...Entr
 		})
 	}
 	if err != nil {
-		m.warn(err)
+		m.warn(noVectors, err)
 	}
 	return err == nil
-}
-
-func (m *Memory) warn(err error) {
-	if m.options.Warn != nil {
-		m.options.Warn(err)
-	}
 }
 
 func embed(call host.Call, texts ...string) (vectors []Vector, err error) {

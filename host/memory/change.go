@@ -74,7 +74,10 @@ func (m *Memory) decide(tx Tx, p Proposal, verdict Verdict) (_ Proposal, err err
 		op, p.Version = OpAccept, entry.Version
 	}
 	p.Verdict = verdict
-	if err := tx.PutProposal(p); err != nil {
+	// Without its text, a rejected proposal gives its room back.
+	decided := p
+	decided.Content = Content{}
+	if err := tx.PutProposal(decided); err != nil {
 		return p, err
 	}
 	return p, tx.Record(Access{Time: m.now(), Task: p.FromTask, Run: p.Source.Run, Op: op, Proposal: p.ID, Entries: refsTo(entry)})
@@ -123,7 +126,7 @@ func (m *Memory) apply(tx Tx, c Change, by Source) (Entry, error) {
 // made. It returns what the log has of the call, and the entry if it is new.
 func (m *Memory) submit(ctx context.Context, call host.Call, c Change) (done Access, made Entry, err error) {
 	var conflict error
-	err = m.withinQuota(ctx, call.Tenant, func(tx Tx) error {
+	err = m.withinQuota(ctx, call, func(tx Tx) error {
 		if call.Key != "" {
 			if done, err = tx.Recorded(call.Run, call.Key); err != nil || done.Op != "" {
 				return err
@@ -159,8 +162,8 @@ func (m *Memory) submit(ctx context.Context, call host.Call, c Change) (done Acc
 
 // review asks the callback outside any transaction, since it may take its time.
 // A proposal that cannot be applied stays pending, for the operator.
-func (m *Memory) review(ctx context.Context, tenant, id string) (p Proposal, err error) {
-	err = m.store.Update(ctx, tenant, func(tx Tx) error { p, err = tx.Proposal(id); return err })
+func (m *Memory) review(ctx context.Context, call host.Call, id string) (p Proposal, err error) {
+	err = m.store.Update(ctx, call.Tenant, func(tx Tx) error { p, err = tx.Proposal(id); return err })
 	if err != nil || p.Verdict != Pending || m.options.Review == nil {
 		return p, err
 	}
@@ -168,7 +171,7 @@ func (m *Memory) review(ctx context.Context, tenant, id string) (p Proposal, err
 	if verdict != Accepted && verdict != Rejected {
 		return p, nil
 	}
-	err = m.withinQuota(ctx, tenant, func(tx Tx) error {
+	err = m.withinQuota(ctx, call, func(tx Tx) error {
 		if p, err = tx.Proposal(id); err == nil && p.Verdict == Pending {
 			p, err = m.decide(tx, p, verdict)
 		}

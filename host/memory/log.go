@@ -67,7 +67,7 @@ func (m *Memory) access(call host.Call, op Op) Access {
 func (m *Memory) recordShown(ctx context.Context, call host.Call, op Op, query, note string, shown []Entry) error {
 	access := m.access(call, op)
 	access.Query, access.Note, access.Entries = query, note, refsTo(shown...)
-	return m.withinQuota(ctx, call.Tenant, func(tx Tx) error {
+	return m.withinQuota(ctx, call, func(tx Tx) error {
 		for _, entry := range shown {
 			if err := tx.Use(entry.ID, access.Time); err != nil {
 				return err

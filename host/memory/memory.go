@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -37,7 +38,7 @@ type Options struct {
 	RecallTokens int64
 	// MinSimilarity is the cosine below which a vector is no match. The default is 0.3.
 	MinSimilarity float64
-	// Warn hears why vectors could not be used. It is called from many goroutines.
+	// Warn hears why vectors could not be used, or nothing could be recalled. It is called from many goroutines.
 	Warn func(error)
 	// Now is the clock, and time.Now by default.
 	Now func() time.Time
@@ -128,8 +129,8 @@ func (m *Memory) archive(ctx context.Context, places []Place) error {
 // withinQuota is Update for agents. The operator's changes pass a full quota,
 // since they are how it is mended. The error gives no figure, because the
 // quota is other tasks' too.
-func (m *Memory) withinQuota(ctx context.Context, tenant string, change func(Tx) error) error {
-	return m.store.Update(ctx, tenant, func(tx Tx) error {
+func (m *Memory) withinQuota(ctx context.Context, call host.Call, change func(Tx) error) error {
+	return m.store.Update(ctx, call.Tenant, func(tx Tx) error {
 		before, err := tx.Room()
 		if err != nil {
 			return err
@@ -138,11 +139,24 @@ func (m *Memory) withinQuota(ctx context.Context, tenant string, change func(Tx)
 			return err
 		}
 		after, err := tx.Room()
-		if err == nil && after < min(before, 0) {
+		switch {
+		case err != nil || after >= before:
+			return err
+		case after < 0:
 			return abi.Errorf(abi.TooLarge, "memory and its log have filled their quota: prune old runs, forget entries, or raise it (setting: store.memory_quota)")
+		}
+		share, err := tx.Charge(call.Run, before-after)
+		if err == nil && share < 0 {
+			return abi.Errorf(abi.TooLarge, "this run's writes and reads have filled its share of memory's quota (setting: store.memory_quota)")
 		}
 		return err
 	})
+}
+
+func (m *Memory) warn(loss string, cause error) {
+	if m.options.Warn != nil {
+		m.options.Warn(fmt.Errorf("%s: %w", loss, cause))
+	}
 }
 
 func sourceOf(call host.Call) Source { return Source{call.Agent, call.AgentID, call.Run, call.Path} }

@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -59,7 +60,14 @@ func (t readTool) Recall(ctx context.Context, call host.Call, brief abi.Brief, w
 	if len(shown) == 0 && len(found.notes) == 0 {
 		return nil, nil
 	}
-	if err := t.recordShown(ctx, call, OpRecall, query, strings.Join(found.notes, " "), shown); err != nil {
+	switch err := t.recordShown(ctx, call, OpRecall, query, strings.Join(found.notes, " "), shown); {
+	case errors.Is(err, abi.TooLarge):
+		// Nothing reaches an agent unlogged, but it can work without its notes.
+		if t.warn("nothing is recalled", err); len(shown) == 0 {
+			return nil, nil
+		}
+		return []abi.Recollection{{Source: "the host", Text: "No notes are shown: memory is full."}}, nil
+	case err != nil:
 		return nil, fmt.Errorf("recall from memory: %w", err)
 	}
 	return recalled, nil

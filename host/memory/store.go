@@ -63,6 +63,9 @@ type Tx interface {
 	// Room is what is left of the tenant's quota, in bytes, and may be negative. The
 	// quota counts every version, with its terms and vector, the proposals and the log.
 	Room() (int64, error)
+	// Charge adds to the bytes that a run has stored, and returns what is left of its
+	// share, which may be negative. A share is such that no one run fills the quota.
+	Charge(run string, bytes int64) (int64, error)
 }
 
 // A Filter is the part of memory that an operator looks at. An empty Task or Run

@@ -66,7 +66,7 @@ func (t writeTool) Call(ctx context.Context, call host.Call) (output host.Output
 	ref := done.Entries[0]
 	r := receipt{Key: ref.Key, Layer: ref.Layer, Scope: ref.Scope, Version: ref.Version}
 	if done.Op == OpPropose {
-		proposal, err := t.review(ctx, call.Tenant, done.Proposal)
+		proposal, err := t.review(ctx, call, done.Proposal)
 		if err != nil {
 			return output, err
 		}

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"crypto/sha256"
 	"flag"
 	"fmt"
@@ -44,6 +45,7 @@ func makeFixture(t *testing.T) []byte {
 	s := openAt(t, path, Options{})
 	shared, err := memory.New(s.Memory(), memory.Options{})
 	noError(t, err)
+	addFixtureEntries(t, shared)
 	airlock, err := runtime.New(runtime.Options{Journal: s, Tools: shared.Tools(), Model: modelFunc(func(host.Prompt) string {
 		if calls++; calls == 3 {
 			_ = s.Close()
@@ -63,6 +65,30 @@ func makeFixture(t *testing.T) []byte {
 		}
 	}
 	return fileBytes(t, path)
+}
+
+type fixtureEmbedder struct{}
+
+func (fixtureEmbedder) Name() string { return "fixture" }
+
+// Embed gives all texts one meaning.
+func (e fixtureEmbedder) Embed(_ context.Context, texts []string) (host.Embedding, error) {
+	return host.Embedding{Model: e.Name(), Vectors: slices.Repeat([][]float32{{3, -4}}, len(texts))}, nil
+}
+
+// addFixtureEntries leaves a version of each status, and a vector, which a search adds.
+func addFixtureEntries(t *testing.T, shared *memory.Memory) {
+	for _, change := range []memory.Change{
+		{Action: memory.Write, Key: "bus", Content: memory.Content{Text: "hourly"}},
+		{Action: memory.Deprecate, Key: "bus", Base: 1},
+		{Action: memory.Write, Key: "fare", Content: memory.Content{Text: "ten euros", Priority: 2}},
+	} {
+		change.Place = memory.Place{Tenant: "operator", Layer: memory.Long, Scope: memory.Global}
+		_, err := shared.Apply(t.Context(), change)
+		noError(t, err)
+	}
+	_, err := shared.Search(t.Context(), memory.Filter{Tenant: "operator"}, memory.Query{Text: "price"}, fixtureEmbedder{})
+	noError(t, err)
 }
 
 func openCopy(t *testing.T, data []byte) *Store {
@@ -173,4 +199,13 @@ func wantFixtureMemory(t *testing.T, s *Store, run string) {
 	if noError(t, err); len(log) != 2 {
 		t.Errorf("got the log %+v", log)
 	}
+	entries, err = shared.List(ctx, memory.Filter{Tenant: "operator"}, "")
+	if noError(t, err); len(entries) != 3 || entries[0].Status != memory.Updated || entries[1].Status != memory.Deprecated || entries[2].Priority != 2 {
+		t.Fatalf("got the operator's entries %+v", entries)
+	}
+	nearest, _, err := s.Memory().Nearest(ctx, []memory.Place{entries[2].Place}, nil, memory.Vector{Model: "fixture/2", Values: []float32{0.6, -0.8}}, 5)
+	if noError(t, err); len(nearest) != 1 || nearest[0].ID != entries[2].ID || nearest[0].Similarity < 0.999 {
+		t.Errorf("got the neighbours %+v", nearest)
+	}
+	wantMemorySound(t, s)
 }

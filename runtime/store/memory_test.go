@@ -88,6 +88,25 @@ func TestPruningDropsWhatEndsWithARunOrATask(t *testing.T) {
 	}
 }
 
+func TestPruningByAgeSparesATaskWithNewerEntries(t *testing.T) {
+	s, now := openAt(t, freshPath(t), Options{}), time.Now()
+	for task, written := range map[string]time.Time{"dormant": now, "revived": now.Add(2 * time.Hour)} {
+		start := rootOf(task)
+		start.Task = task
+		recordRun(t, s, start, 0, 0, journal.Ending{})
+		_, err := memoryOver(t, s.Memory(), memory.Options{Now: func() time.Time { return written }}).Apply(t.Context(), memory.Change{
+			Action: memory.Write, Place: memory.Place{Layer: memory.Working, Scope: memory.Task, Task: task}, Key: "k", Content: memory.Content{Text: "t"},
+		})
+		noError(t, err)
+	}
+	pruned, pruneErr := s.Prune(t.Context(), Filter{Before: now.Add(time.Hour)})
+	entries, listErr := memoryOver(t, s.Memory(), memory.Options{}).List(t.Context(), memory.Filter{}, "")
+	if noError(t, pruneErr, listErr); len(pruned) != 2 || len(entries) != 1 || entries[0].Task != "revived" {
+		t.Errorf("pruning %d runs left %+v", len(pruned), entries)
+	}
+	wantMemorySound(t, s)
+}
+
 func TestTheOperatorSearchesAnyNumberOfPlaces(t *testing.T) {
 	s := openAt(t, freshPath(t), Options{})
 	noError(t, s.Memory().Update(t.Context(), "", func(tx memory.Tx) error {

@@ -12,6 +12,12 @@ import (
 // memoryRowOverhead stands for a row's share of the tables and indexes.
 const memoryRowOverhead = 128
 
+// One run may add an eighth of its tenant's quota, or leastShare if that is more.
+const (
+	sharesInQuota = 8
+	leastShare    = 1 << 20
+)
+
 // A memoryTx implements [memory.Tx].
 type memoryTx struct {
 	*sql.Tx
@@ -137,6 +143,11 @@ func (tx *memoryTx) Recorded(run, call string) (memory.Access, error) {
 func (tx *memoryTx) Room() (room int64, err error) {
 	err = tx.QueryRow(`SELECT ? - coalesce(sum(bytes), 0) FROM memory_usage WHERE tenant = ?`, tx.quota, tx.tenant).Scan(&room)
 	return room, err
+}
+
+func (tx *memoryTx) Charge(run string, bytes int64) (int64, error) {
+	err := tx.QueryRow(`INSERT INTO memory_shares VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET bytes = bytes + ?3 RETURNING bytes`, tx.tenant, run, bytes).Scan(&bytes)
+	return max(tx.quota/sharesInQuota, leastShare) - bytes, err
 }
 
 func firstOrZero[T any](values []T, err error) (zero T, _ error) {

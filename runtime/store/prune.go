@@ -48,9 +48,26 @@ func (s *Store) pruneRun(ctx context.Context, name string, filter Filter) (delet
 			FROM (SELECT tenant, sum(journal) AS journal, sum(artifacts) AS artifacts FROM runs JOIN records ON run = runs.id WHERE name = ?1) AS freed
 			WHERE name = freed.tenant;
 			DELETE FROM runs WHERE name = ?1`, name)
-		return 0, err
+		if err != nil {
+			return 0, err
+		}
+		return 0, pruneTask(tx, found[0], filter.Before)
 	})
 	return deleted, err
+}
+
+// pruneTask deletes the working memory and the log of a task that has lost its
+// last run. Pruning by age spares a task whose entries were used since, as by the operator.
+func pruneTask(tx *sql.Tx, last Summary, before time.Time) error {
+	const places = `memory_places WHERE tenant = ?1 AND task = ?2 AND layer != 'long'`
+	var alive bool
+	err := tx.QueryRow(`SELECT ?2 = '' OR EXISTS (SELECT 1 FROM runs WHERE tenant = ?1 AND task = ?2)
+		OR ?3 AND EXISTS (SELECT 1 FROM memory_entries WHERE place IN (SELECT id FROM `+places+`) AND used >= ?4)`,
+		last.Tenant, last.Task, !before.IsZero(), before.UnixMilli()).Scan(&alive)
+	if err == nil && !alive {
+		_, err = tx.Exec(`DELETE FROM `+places+`; DELETE FROM memory_log WHERE tenant = ?1 AND task = ?2`, last.Tenant, last.Task)
+	}
+	return err
 }
 
 // A step frees at most so many rows or pages, and returns their number.

@@ -131,6 +131,23 @@ var changeChecks = map[string]func(*subject){
 			s.Errorf("got %v, with %d bytes used", err, quota-s.room())
 		}
 	},
+	"no one run can fill the quota, and a rejection gives room back": func(s *subject) {
+		flooder, text := s.agent("task", "flood", "id"), strings.Repeat(`\u0001`, 8000)
+		var last error
+		for last == nil {
+			_, last = flooder.try(memory.WriteTool, `{"key":"k","text":"%s","layer":"long"}`, text)
+		}
+		if !errors.Is(last, abi.TooLarge) || !strings.Contains(last.Error(), "share") {
+			s.Errorf("the flood ended with %v", last)
+		}
+		s.agent("other", "run", "id").write(`{"key":"k","text":"%s"}`, text)
+		pending, err := s.memory.Pending(s.Context(), ours)
+		s.must(err)
+		before := s.room()
+		if _, err := s.memory.Decide(s.Context(), ours.Tenant, pending[0].ID, memory.Rejected); err != nil || s.room()-before < 7000 {
+			s.Errorf("a rejection freed %d bytes: %v", s.room()-before, err)
+		}
+	},
 	"the quota counts everything, and the operator can free it": func(s *subject) {
 		a, text := s.agent("task", "run", "id"), strings.Repeat("x", 8000)
 		a.Embed = embedAs("m", slices.Repeat([]string{"x"}, 1000)...)
@@ -158,6 +175,11 @@ var changeChecks = map[string]func(*subject){
 		_, err := s.memory.Apply(s.Context(), memory.Change{Action: memory.Write, Place: place, Key: "k", Base: 2, Content: memory.Content{Text: text}})
 		s.must(err)
 		a.refused(abi.TooLarge, "quota", memory.ReadTool, `{"key":"k"}`)
+		var warning error
+		s.configure(memory.Options{Warn: func(err error) { warning = err }})
+		if got := a.recall(text[:100], 10_000); len(got) != 1 || !strings.Contains(got[0].Text, "memory is full") || !errors.Is(warning, abi.TooLarge) {
+			s.Errorf("at the quota, an agent recalls %+v, with the warning %v", got, warning)
+		}
 		s.must(s.memory.Forget(s.Context(), place, "k"))
 		a.write(`{"key":"k","text":%q}`, text)
 	},

@@ -6,6 +6,14 @@ CREATE TABLE memory_usage (
     bytes  INTEGER NOT NULL
 ) WITHOUT ROWID;
 
+-- What each run has added to that.
+CREATE TABLE memory_shares (
+    tenant TEXT NOT NULL,
+    run    TEXT NOT NULL,
+    bytes  INTEGER NOT NULL,
+    PRIMARY KEY (tenant, run)
+) WITHOUT ROWID;
+
 CREATE TABLE memory_places (
     id     INTEGER PRIMARY KEY AUTOINCREMENT,
     tenant TEXT NOT NULL,
@@ -107,11 +115,5 @@ CREATE TRIGGER memory_run_pruned AFTER DELETE ON runs BEGIN
     DELETE FROM memory_places WHERE tenant = old.tenant AND task = old.task AND run = old.name;
     DELETE FROM memory_log WHERE tenant = old.tenant AND run = old.name;
     DELETE FROM memory_proposals WHERE tenant = old.tenant AND run = old.name AND NOT pending;
-END;
-
--- A task's last run takes the task's working entries and log too.
-CREATE TRIGGER memory_task_pruned AFTER DELETE ON runs
-WHEN old.task != '' AND NOT EXISTS (SELECT 1 FROM runs WHERE tenant = old.tenant AND task = old.task) BEGIN
-    DELETE FROM memory_places WHERE tenant = old.tenant AND task = old.task AND layer != 'long';
-    DELETE FROM memory_log WHERE tenant = old.tenant AND task = old.task;
+    DELETE FROM memory_shares WHERE tenant = old.tenant AND run = old.name;
 END;
