@@ -43,9 +43,10 @@ func (s *session) note() json.RawMessage {
 		Model: s.model.fromEnvironment("AIRLOCK_MODEL"), BaseURL: s.model.fromEnvironment("OPENAI_BASE_URL"),
 		Key: fingerprint(s.ambientKey()),
 	}
-	if s.found.Origin == catalog.FromPath {
+	switch s.found.Origin {
+	case catalog.FromPath:
 		kept.Agent = absolute(s.found.Path)
-	} else if s.found.Origin == catalog.FromRegistry {
+	case catalog.FromRegistry:
 		kept.Agent = s.found.Path
 	}
 	for _, name := range keptFlags {

@@ -15,7 +15,7 @@ import (
 )
 
 func pinned(t *testing.T) (Cache, Reference, *Artifact) {
-	ref := serve(t, newMock(signedAgent(t, "1.0")))
+	ref := serve(t, newMock(signedAgent(t)))
 	cache, artifact := Cache{Dir: filepath.Join(t.TempDir(), "pulled")}, must(Client{}.Pull(t.Context(), ref))
 	if err := cache.Pin(ref, artifact); err != nil {
 		t.Fatal(err)

@@ -27,7 +27,7 @@ import (
 )
 
 func TestARealRegistryHoldsTheCNCFLayout(t *testing.T) {
-	host, module := registrytest.Public(t).Host, signedAgent(t, "1.0")
+	host, module := registrytest.Public(t).Host, signedAgent(t)
 	ref := must(ParseReference("oci://" + host + "/team/ferry:1"))
 	pushed := must(Client{}.Push(t.Context(), ref, module))
 	for _, ref := range []Reference{ref, pushed.Reference} {
@@ -63,7 +63,7 @@ func TestARealRegistryHoldsTheCNCFLayout(t *testing.T) {
 }
 
 func TestAFaultyArtifactIsRefusedWithItsCause(t *testing.T) {
-	module := signedAgent(t, "1.0")
+	module := signedAgent(t)
 	send := func(length int, data []byte) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			if length >= 0 {
@@ -119,7 +119,7 @@ func TestAFaultyArtifactIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestADigestGetsNothingElse(t *testing.T) {
-	m, wanted := newMock(signedAgent(t, "1.0")), digest.FromString("another")
+	m, wanted := newMock(signedAgent(t)), digest.FromString("another")
 	m.onImage = func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Docker-Content-Digest", wanted.String())
 		_, _ = w.Write(must(json.Marshal(m.image)))
@@ -129,7 +129,7 @@ func TestADigestGetsNothingElse(t *testing.T) {
 }
 
 func TestASilentRegistryIsGivenUp(t *testing.T) {
-	m := newMock(signedAgent(t, "1.0"))
+	m := newMock(signedAgent(t))
 	m.onModule = func(w http.ResponseWriter, r *http.Request) {
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
@@ -205,7 +205,7 @@ func TestReferences(t *testing.T) {
 }
 
 func TestABadCertificateDoesNotLeadToPlainHTTP(t *testing.T) {
-	server := httptest.NewUnstartedServer(newMock(signedAgent(t, "1.0")))
+	server := httptest.NewUnstartedServer(newMock(signedAgent(t)))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
@@ -215,7 +215,7 @@ func TestABadCertificateDoesNotLeadToPlainHTTP(t *testing.T) {
 
 // Hosted registries work so: a token first, and blobs from another server.
 func TestATokenIsFetchedAndFollowsNoRedirect(t *testing.T) {
-	m := newMock(signedAgent(t, "1.0"))
+	m := newMock(signedAgent(t))
 	storage := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" {
 			t.Error("the token went to another server")

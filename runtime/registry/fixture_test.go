@@ -27,8 +27,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func signedAgent(t *testing.T, version string) []byte {
-	manifest := abi.Manifest{Name: "ferry", Version: version, Tools: []string{"Read"}}
+func signedAgent(t *testing.T) []byte {
+	manifest := abi.Manifest{Name: "ferry", Version: "1.0", Tools: []string{"Read"}}
 	return must(signature.Sign(must(manifest.AppendTo(guesttest.Module(t, "modules/finish"))), author))
 }
 
