@@ -38,6 +38,7 @@ type Journal interface {
 	Reader
 	// Begin starts a record, and keeps its module unless it has that digest already.
 	// Earlier records of the same instance stay, but their writers are shut out.
+	// Of two roots that resume a run as the same attempt, the second gets [ErrSuperseded].
 	Begin(ctx context.Context, start Start, module []byte) (Writer, error)
 	// Intend records a request before it has any effect. Frames are numbered
 	// from 0, and only the last may lack an outcome.

@@ -86,6 +86,9 @@ func (m *Memory) Begin(_ context.Context, start Start, code []byte) (Writer, err
 	if r == nil {
 		r = &run{byPath: map[string][]*record{}}
 	}
+	if roots := r.byPath[start.Path]; len(roots) > 0 && roots[0] == r.order[0] && start.Attempt > 0 && start.Attempt <= roots[len(roots)-1].start.Attempt {
+		return Writer{}, ErrSuperseded
+	}
 	if err := m.makeRoom(r, len(start.Spec)); err != nil {
 		return Writer{}, err
 	}

@@ -72,8 +72,9 @@ func (s *Store) Begin(ctx context.Context, start journal.Start, module []byte) (
 // claimRun finds or adds a run's row. A root makes this store the run's owner.
 func (s *Store) claimRun(tx *sql.Tx, start journal.Start) (id int64, tenant string, err error) {
 	var owner sql.NullString
+	var attempts int
 	began := start.Time.UnixMilli()
-	err = tx.Stmt(s.statements.findRun).QueryRow(start.Run).Scan(&id, &tenant, &owner)
+	err = tx.Stmt(s.statements.findRun).QueryRow(start.Run).Scan(&id, &tenant, &owner, &attempts)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		err = tx.QueryRow(`INSERT INTO runs (name, tenant, task, agent, goal, began, touched, attempts, owner) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
@@ -87,6 +88,8 @@ func (s *Store) claimRun(tx *sql.Tx, start journal.Start) (id int64, tenant stri
 		return id, tenant, nil
 	case owner.Valid && owner.String != s.ownerName() && s.alive(owner.String):
 		return 0, "", fmt.Errorf("%w: another process is running %s. Wait for it to end, or stop it", journal.ErrRunning, start.Run)
+	case start.Attempt > 0 && start.Attempt < attempts:
+		return 0, "", journal.ErrSuperseded
 	}
 	_, err = tx.Exec(`UPDATE runs SET owner = ?, status = '', reason = '', touched = max(touched, ?), attempts = max(attempts, ?) WHERE id = ?`,
 		s.ownerName(), began, start.Attempt+1, id)

@@ -17,7 +17,7 @@ func (s *statements) prepare(db *sql.DB) (err error) {
 		&s.mark:      `SAVEPOINT change`,
 		&s.undo:      `ROLLBACK TO change`,
 		&s.keep:      `RELEASE change`,
-		&s.findRun:   `SELECT id, tenant, owner FROM runs WHERE name = ?`,
+		&s.findRun:   `SELECT id, tenant, owner, attempts FROM runs WHERE name = ?`,
 		&s.addRecord: `INSERT INTO records (run, path, module, progress) VALUES (?, ?, ?, ?) RETURNING id`,
 		&s.lastRecord: `SELECT records.id, tenant, progress FROM runs JOIN records ON run = runs.id
 			WHERE name = ? AND path = ? ORDER BY records.id DESC LIMIT 1`,

@@ -26,6 +26,14 @@ var orderChecks = map[string]func(subject){
 			}
 		}
 	},
+	"a run is resumed once for each attempt": func(s subject) {
+		start := sampleStart("run", "0")
+		s.begin(start)
+		start.Attempt = 1
+		s.must(s.end(s.begin(start)))
+		_, err := s.journal.Begin(s.Context(), start, sampleModule(start.Module))
+		s.expect("the same attempt again", err, journal.ErrSuperseded)
+	},
 	"entries come in order, once each": func(s subject) {
 		w := s.begin(sampleStart("run", "0"))
 		for seq := range 2 {

@@ -16,17 +16,6 @@ type claim struct {
 	line, answer, quote string
 }
 
-// withoutThinking drops the reasoning that some servers leave in a reply.
-func withoutThinking(reply string) string {
-	if _, after, closed := strings.Cut(reply, "</think>"); closed {
-		return after
-	}
-	if strings.HasPrefix(strings.TrimSpace(reply), "<think>") {
-		return ""
-	}
-	return reply
-}
-
 // parseClaims reads a reply to so many questions. It is lenient, because small
 // models keep to no format. A line without a number belongs to the one before.
 func parseClaims(reply string, questions int) (claims []claim) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/guests/builtin/internal/text"
 )
 
 // conclusion is the report as a person reads it.
@@ -62,4 +63,5 @@ func writeProblems(text *strings.Builder, label string, problems []problem, tota
 	}
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+// Most functions here have a variable named text.
+var oneLine, withoutThinking = text.OneLine, text.WithoutThinking
