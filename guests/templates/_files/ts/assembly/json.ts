@@ -85,14 +85,20 @@ export class Json {
   }
 
   toString(): string {
-    if (this.kind == Kind.Null) return "null";
-    if (this.kind == Kind.Literal) return this.scalar;
-    if (this.kind == Kind.Text) return quote(this.scalar);
-    const parts: string[] = [];
+    return this.write(new Builder()).toString();
+  }
+
+  private write(to: Builder): Builder {
+    if (this.kind == Kind.Null) return to.add("null");
+    if (this.kind == Kind.Literal) return to.add(this.scalar);
+    if (this.kind == Kind.Text) return to.addQuoted(this.scalar);
+    const keyed = this.kind == Kind.Object;
+    to.add(keyed ? "{" : "[");
     for (let i = 0; i < this.items.length; i++) {
-      parts.push((this.kind == Kind.Object ? quote(this.keys[i]) + ":" : "") + this.items[i].toString());
+      if (i > 0) to.add(",");
+      this.items[i].write(keyed ? to.addQuoted(this.keys[i]).add(":") : to);
     }
-    return this.kind == Kind.Object ? `{${parts.join(",")}}` : `[${parts.join(",")}]`;
+    return to.add(keyed ? "}" : "]");
   }
 }
 
@@ -100,21 +106,49 @@ const QUOTE: i32 = 0x22, COMMA: i32 = 0x2c, COLON: i32 = 0x3a, BACKSLASH: i32 = 
 const MAX_DEPTH: i32 = 500;
 const ESCAPES: string = '"\\/bfnrt', ESCAPED: string = '"\\/\b\f\n\r\t';
 
-function quote(text: string): string {
-  const parts: string[] = [];
-  let start = 0;
-  for (let i = 0; i < text.length; i++) {
-    const code = text.charCodeAt(i);
-    if (text.codePointAt(i) > 0xffff) {
-      i++;
-    } else if (code < 0x20 || code == QUOTE || code == BACKSLASH || (code & 0xf800) == 0xd800) {
-      // Half of a surrogate pair, as slice can leave, has no form in UTF-8.
-      const short = ESCAPED.indexOf(text.charAt(i));
-      parts.push(text.slice(start, i) + "\\" + (short >= 0 ? ESCAPES.charAt(short) : "u" + code.toString(16).padStart(4, "0")));
-      start = i + 1;
-    }
+// A Builder gathers characters. Joining an array of strings would have the
+// garbage collector scan it again and again as it grows.
+class Builder {
+  private codes: u16[] = [];
+
+  add(text: string): Builder {
+    for (let i = 0; i < text.length; i++) this.addCode(text.charCodeAt(i));
+    return this;
   }
-  return `"${parts.join("")}${text.slice(start)}"`;
+
+  addCode(code: i32): void {
+    this.codes.push(u16(code));
+  }
+
+  addQuoted(text: string): Builder {
+    this.addCode(QUOTE);
+    for (let i = 0; i < text.length; i++) {
+      const code = text.charCodeAt(i);
+      if (text.codePointAt(i) > 0xffff) {
+        this.addCode(code);
+        this.addCode(text.charCodeAt(++i));
+      } else if (code < 0x20 || code == QUOTE || code == BACKSLASH || (code & 0xf800) == 0xd800) {
+        // Half of a surrogate pair, as slice can leave, has no form in UTF-8.
+        const short = find(ESCAPED, code);
+        this.addCode(BACKSLASH);
+        if (short >= 0) this.addCode(ESCAPES.charCodeAt(short));
+        else this.add("u" + code.toString(16).padStart(4, "0"));
+      } else {
+        this.addCode(code);
+      }
+    }
+    return this.add('"');
+  }
+
+  toString(): string {
+    return String.UTF16.decodeUnsafe(this.codes.dataStart, this.codes.length * 2);
+  }
+}
+
+function find(characters: string, code: i32): i32 {
+  let at = characters.length - 1;
+  while (at >= 0 && characters.charCodeAt(at) != code) at--;
+  return at;
 }
 
 class Parser {
@@ -163,7 +197,7 @@ class Parser {
   /** Passes up to `most` of these characters, and returns how many there were. */
   private skip(characters: string, most: i32 = i32.MAX_VALUE): i32 {
     const start = this.at;
-    while (this.at - start < most && this.at < this.source.length && characters.includes(this.source.charAt(this.at))) this.at++;
+    while (this.at - start < most && find(characters, this.source.charCodeAt(this.at)) >= 0) this.at++;
     return this.at - start;
   }
 
@@ -185,21 +219,20 @@ class Parser {
   }
 
   private string(): string {
-    const source = this.source, parts: string[] = [];
-    if (!this.expect(this.take(QUOTE))) return "";
-    let start = this.at;
-    for (let code = source.charCodeAt(this.at++); code != QUOTE; code = source.charCodeAt(this.at++)) {
-      if (!this.expect(code >= 0x20)) return "";
-      if (code != BACKSLASH) continue;
-      parts.push(source.slice(start, this.at - 1));
-      if (this.skip("u", 1)) {
+    const source = this.source, text = new Builder();
+    this.expect(this.take(QUOTE));
+    while (!this.broken) {
+      const code = source.charCodeAt(this.at++);
+      if (code == QUOTE || !this.expect(code >= 0x20)) break;
+      if (code != BACKSLASH) {
+        text.addCode(code);
+      } else if (this.skip("u", 1)) {
         this.expect(this.skip("0123456789abcdefABCDEF", 4) == 4);
-        parts.push(String.fromCharCode(i32.parse(source.slice(this.at - 4, this.at), 16)));
+        text.addCode(i32.parse(source.slice(this.at - 4, this.at), 16));
       } else if (this.expect(this.skip(ESCAPES, 1) == 1)) {
-        parts.push(ESCAPED.charAt(ESCAPES.indexOf(source.charAt(this.at - 1))));
+        text.addCode(ESCAPED.charCodeAt(find(ESCAPES, source.charCodeAt(this.at - 1))));
       }
-      start = this.at;
     }
-    return parts.join("") + source.slice(start, this.at - 1);
+    return text.toString();
   }
 }
