@@ -74,9 +74,9 @@ static text field(text object, text name) {
 
 // Returns what was asked for. A refusal ends the run.
 static text ok(text reply) {
-  text error = FIELD(reply, "error");
+  text object = next(&reply), error = FIELD(object, "error");
   if (error.start != error.end) FAIL(FIELD(error, "code"), TEXT(": "), FIELD(error, "message"));
-  return FIELD(reply, "ok");
+  return FIELD(object, "ok");
 }
 
 __attribute__((export_name("airlock_run"))) void run(void) {

@@ -98,6 +98,13 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
+impl ToolCall {
+    /// Decodes the arguments, for [`Run::tool`](crate::Run::tool).
+    pub fn args(&self) -> crate::Result<Value> {
+        Ok(serde_json::from_str(&self.arguments)?)
+    }
+}
+
 /// A tool, as an agent or a model is told of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,0 +1,33 @@
+// Package toolchaintest decides whether a test that needs a compiler can run.
+package toolchaintest
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/airlock/airlock/guests/build"
+)
+
+var toolchains = sync.OnceValue(func() []build.Toolchain { return build.Toolchains(context.Background()) })
+
+// Need skips a test whose language has no toolchain here, and under CI fails it.
+func Need(t testing.TB, language string) {
+	t.Helper()
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector cannot see into a compiler")
+	}
+	for _, toolchain := range toolchains() {
+		if toolchain.Language != language || toolchain.Present {
+			continue
+		}
+		stop := t.Skipf
+		if os.Getenv("CI") != "" {
+			stop = t.Fatalf
+		}
+		stop("this needs %s: run .ci/toolchains, or %s", toolchain.Missing, toolchain.Install)
+	}
+}
