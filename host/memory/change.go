@@ -93,6 +93,8 @@ func (m *Memory) base(tx Tx, c Change) (Entry, error) {
 		return current, noEntry(c.Place, c.Key)
 	case current.Version != c.Base:
 		return current, abi.Errorf(abi.Conflict, "%q in %s memory is at version %d, not %d: read it, and give that version", c.Key, c.kind(), current.Version, c.Base)
+	case !c.Expires.IsZero() && !c.Expires.After(m.now()):
+		return current, abi.Errorf(abi.BadRequest, "the change to %q has passed its expiry", c.Key)
 	case c.Action == Confirm && !current.holds():
 		return current, abi.Errorf(abi.BadRequest, "%q is deprecated or has expired, so it can only be written anew", c.Key)
 	case c.Action == Deprecate && current.Status == Deprecated:

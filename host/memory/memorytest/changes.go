@@ -115,6 +115,13 @@ var changeChecks = map[string]func(*subject){
 			s.Errorf("got %+v", got)
 		}
 	},
+	"a proposal that has expired cannot be accepted": func(s *subject) {
+		id := s.agent("task", "run", "id").write(`{"key":"k","text":"t","layer":"long","expires_in":"1h"}`).Proposal
+		s.elapsed = time.Hour
+		if _, err := s.memory.Decide(s.Context(), ours.Tenant, id, memory.Accepted); !errors.Is(err, abi.BadRequest) {
+			s.Errorf("got %v", err)
+		}
+	},
 	"a callback gives verdicts": func(s *subject) {
 		s.configure(memory.Options{Review: func(_ context.Context, p memory.Proposal) memory.Verdict { return memory.Verdict(p.Text) }})
 		a := s.agent("task", "run", "id")

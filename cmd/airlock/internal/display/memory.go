@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/airlock/airlock/host/memory"
 )
@@ -17,10 +19,10 @@ func MemoryEntries(w io.Writer, entries ...memory.Entry) error {
 	out := bufio.NewWriter(w)
 	for _, e := range entries {
 		writeLines(out,
-			line(dotted(fmt.Sprintf("%q version %d", e.Key, e.Version), describePlace(e.Place), string(e.Status),
+			line(dotted(visible(fmt.Sprintf("%q version %d", e.Key, e.Version)), describePlace(e.Place), string(e.Status),
 				when(e.Expired, "expired"), when(e.Archived && !e.Expired, "archived"), when(e.Stale, "to reconfirm"))),
 			"  "+describeWriting(e.Source, e.Time, e.Content))
-		writeQuoted(out, e.Text)
+		writeQuoted(out, visible(e.Text))
 	}
 	return out.Flush()
 }
@@ -30,10 +32,10 @@ func MemoryProposals(w io.Writer, proposals ...memory.Proposal) error {
 	out := bufio.NewWriter(w)
 	for _, p := range proposals {
 		writeLines(out,
-			line(dotted("Proposal "+p.ID, fmt.Sprintf("%s %q", p.Action, p.Key)+when(p.Base > 0, fmt.Sprintf(" at version %d", p.Base)),
+			line(dotted("Proposal "+p.ID, visible(fmt.Sprintf("%s %q", p.Action, p.Key))+when(p.Base > 0, fmt.Sprintf(" at version %d", p.Base)),
 				describePlace(p.Place), when(p.FromTask != "", fmt.Sprintf("from task %q", p.FromTask)), string(p.Verdict))),
 			"  "+describeWriting(p.Source, p.Time, p.Content))
-		writeQuoted(out, p.Text)
+		writeQuoted(out, visible(p.Text))
 	}
 	return out.Flush()
 }
@@ -64,9 +66,22 @@ func describePlace(p memory.Place) string {
 func describeWriting(by memory.Source, at time.Time, c memory.Content) string {
 	return line(dotted(
 		"by "+by.String()+when(by.AgentID != "", fmt.Sprintf(" (id %q)", by.AgentID)), at.Local().Format(millisecondLayout),
-		when(len(c.Tags) > 0, "tags "+strings.Join(c.Tags, ", ")), when(c.Priority > 0, fmt.Sprint("priority ", c.Priority)),
+		when(len(c.Tags) > 0, "tags "+visible(strings.Join(c.Tags, ", "))), when(c.Priority > 0, fmt.Sprint("priority ", c.Priority)),
 		when(!c.Expires.IsZero(), "expires "+c.Expires.Local().Format(time.DateTime)),
 	))
+}
+
+// visible spells out the characters that a model reads and a terminal does not draw.
+func visible(text string) string {
+	var shown strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cf, unicode.Co, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			shown.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			shown.WriteRune(r)
+		}
+	}
+	return shown.String()
 }
 
 func when(condition bool, text string) string {
