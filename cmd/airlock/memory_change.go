@@ -3,15 +3,18 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/host/memory"
+	"github.com/airlock/airlock/host/secret"
 )
 
 // maxPipedEntry is far above any entry, in any encoding.
@@ -30,6 +33,9 @@ func (d *memoryDesk) addCommand() *cobra.Command {
 			if change.Text, err = d.readPiped(); err != nil {
 				return err
 			}
+		}
+		if err := d.refuseSecrets(change); err != nil {
+			return err
 		}
 		if expiresIn != "" {
 			age, err := memory.ParseAge(expiresIn)
@@ -50,6 +56,18 @@ func (d *memoryDesk) addCommand() *cobra.Command {
 	command.Flags().StringVar(&expiresIn, "expires-in", "", "let it expire after `AGE`, such as 12h or 30d")
 	command.Flags().Int64Var(&change.Base, "version", 0, "replace the entry, if its version is `N`")
 	return command
+}
+
+// refuseSecrets does for the operator what the gate does for agents, who never
+// see one. An entry goes to the embeddings server, and recall may cut a secret past recognition.
+func (d *memoryDesk) refuseSecrets(change memory.Change) error {
+	known := &session{runFlags: &runFlags{}, environment: d.environment}
+	known.noteSecrets()
+	text := strings.Join(append([]string{change.Key, change.Text}, change.Tags...), "\n")
+	if secret.NewRedactor(known.secrets...).Text(text) != text {
+		return errors.New("the entry holds a key or a credential of your environment or settings, which memory does not keep")
+	}
+	return nil
 }
 
 func (d *memoryDesk) readPiped() (string, error) {
