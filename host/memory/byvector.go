@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
 )
 
 const (
-	// maxEmbeddedBytes of a text fit the 512 tokens that small models take.
-	maxEmbeddedBytes = 1200
+	// maxEmbeddedBytes of prose fit the 512 tokens that small models take, and safeEmbeddedBytes of any text do.
+	maxEmbeddedBytes, safeEmbeddedBytes = 1200, 500
 	// catchUp is how many entries without a vector get one in each search.
 	catchUp = 8
 
@@ -23,7 +24,7 @@ func (s *searcher) byVector(query string) ([]Entry, error) {
 	if s.call.Embed == nil {
 		return nil, nil
 	}
-	vectors, err := embed(s.call, query)
+	vectors, err := embed(s.call, maxEmbeddedBytes, query)
 	if err != nil {
 		s.warn(noVectors, err)
 		s.notes = append(s.notes, "Vector search failed, so only words were matched.")
@@ -34,7 +35,11 @@ func (s *searcher) byVector(query string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !s.addVectors(s.ctx, s.call, first(behind, catchUp)...) || len(behind) > catchUp {
+	// One text that the server always refuses would hold up all the others for good.
+	if err = s.addVectors(s.ctx, s.call, maxEmbeddedBytes, first(behind, catchUp)...); err != nil && !errors.Is(err, abi.TooLarge) {
+		err = s.addVectors(s.ctx, s.call, safeEmbeddedBytes, first(behind, catchUp)...)
+	}
+	if s.warn(noVectors, err); err != nil || len(behind) > catchUp {
 		s.notes = append(s.notes, "Some entries have no vector yet, and were matched only by their words.")
 	}
 	neighbours, work, err := s.store.Nearest(s.ctx, s.places, s.tags, vectors[0], shortlist)
@@ -53,35 +58,32 @@ func (s *searcher) byVector(query string) ([]Entry, error) {
 	return s.load(ids)
 }
 
-// addVectors reports whether it could. An entry is of use without its vector.
-func (m *Memory) addVectors(ctx context.Context, call host.Call, entries ...Entry) bool {
+// addVectors embeds the start of each entry. An entry is of use without its vector.
+func (m *Memory) addVectors(ctx context.Context, call host.Call, maxBytes int, entries ...Entry) error {
 	if len(entries) == 0 {
-		return true
+		return nil
 	}
 	texts := make([]string, len(entries))
 	for i, entry := range entries {
 		texts[i] = entry.Key + ": " + entry.Text
 	}
-	vectors, err := embed(call, texts...)
-	if err == nil {
-		err = m.withinQuota(ctx, call, func(tx Tx) error {
-			for i, entry := range entries {
-				if err := tx.SetVector(entry.ID, vectors[i]); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
+	vectors, err := embed(call, maxBytes, texts...)
 	if err != nil {
-		m.warn(noVectors, err)
+		return err
 	}
-	return err == nil
+	return m.withinQuota(ctx, call, func(tx Tx) error {
+		for i, entry := range entries {
+			if err := tx.SetVector(entry.ID, vectors[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
-func embed(call host.Call, texts ...string) (vectors []Vector, err error) {
+func embed(call host.Call, maxBytes int, texts ...string) (vectors []Vector, err error) {
 	for i := range texts {
-		texts[i] = clip(texts[i], maxEmbeddedBytes)
+		texts[i] = clip(texts[i], maxBytes)
 	}
 	embedding, err := call.Embed(texts...)
 	if err != nil {

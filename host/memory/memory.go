@@ -145,6 +145,10 @@ func (m *Memory) withinQuota(ctx context.Context, call host.Call, change func(Tx
 		case after < 0:
 			return abi.Errorf(abi.TooLarge, "memory and its log have filled their quota: prune old runs, forget entries, or raise it (setting: store.memory_quota)")
 		}
+		// The operator's search, which adds vectors, is no run.
+		if call.Run == "" {
+			return nil
+		}
 		share, err := tx.Charge(call.Run, before-after)
 		if err == nil && share < 0 {
 			return abi.Errorf(abi.TooLarge, "this run's writes and reads have filled its share of memory's quota (setting: store.memory_quota)")
@@ -154,7 +158,7 @@ func (m *Memory) withinQuota(ctx context.Context, call host.Call, change func(Tx
 }
 
 func (m *Memory) warn(loss string, cause error) {
-	if m.options.Warn != nil {
+	if cause != nil && m.options.Warn != nil {
 		m.options.Warn(fmt.Errorf("%s: %w", loss, cause))
 	}
 }

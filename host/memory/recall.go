@@ -26,6 +26,9 @@ const (
 	minTextTokens   = 16
 	usualTextTokens = 80
 
+	// countFuel is what counting a byte's tokens costs at the gate, in a meter's units.
+	countFuel = 125
+
 	gap = "…"
 )
 
@@ -45,6 +48,11 @@ func (t readTool) Recall(ctx context.Context, call host.Call, brief abi.Brief, w
 	}
 	var recalled []abi.Recollection
 	var shown []Entry
+	counted, countFree := 0, count
+	count = func(text string) int64 {
+		counted += len(text)
+		return countFree(text)
+	}
 	for i, entry := range found.entries {
 		source := describe(entry)
 		overhead := count(source) + framingTokens
@@ -53,6 +61,10 @@ func (t readTool) Recall(ctx context.Context, call host.Call, brief abi.Brief, w
 			recalled, shown = append(recalled, abi.Recollection{Source: source, Text: text}), append(shown, entry)
 			room -= overhead + count(text)
 		}
+		if err := charge(call, counted*countFuel); err != nil {
+			return nil, err
+		}
+		counted = 0
 	}
 	if left := len(found.entries) - len(shown); left > 0 {
 		found.notes = append(found.notes, fmt.Sprintf("%d more did not fit the allowance.", left))

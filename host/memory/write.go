@@ -74,7 +74,7 @@ func (t writeTool) Call(ctx context.Context, call host.Call) (output host.Output
 		r.Version, r.Proposal, r.Verdict = proposal.Version, done.Proposal, cmp.Or(proposal.Verdict, Rejected)
 	}
 	if made.Status == Valid && call.Embed != nil {
-		t.addVectors(ctx, call, made)
+		t.warn(noVectors, t.addVectors(ctx, call, maxEmbeddedBytes, made))
 	}
 	output.Text = r.String()
 	output.Data, err = abi.Encode(r)

@@ -64,6 +64,14 @@ var recallChecks = map[string]func(*subject){
 			s.Errorf("with recall off, got %+v", got)
 		}
 	},
+	"recall pays for the tokens that it counts": func(s *subject) {
+		a, units := s.agent("task", "run", "id"), int64(0)
+		a.writeAll("k", strings.Repeat("ferry ", 1000))
+		a.Meter = func(more int64) error { units += more; return nil }
+		if a.recall("ferry", 10_000); units < 100*6000 {
+			s.Errorf("it paid %d units", units)
+		}
+	},
 	"the log shows whose writes reached whom": func(s *subject) {
 		writer, reader := s.agent("task", "first", "w"), s.agent("task", "second", "r")
 		writer.writeAll("seen", "ferry", "unseen", "train")

@@ -87,6 +87,26 @@ var searchChecks = map[string]func(*subject){
 			}
 		}
 	},
+	"escapes count against a read's cap": func(s *subject) {
+		a := s.agent("task", "run", "id")
+		for i := range 8 {
+			a.write(`{"key":"k%d","text":"%s"}`, i, strings.Repeat(`\u0001`, 2000))
+		}
+		if output := a.output(`{"limit":20}`); len(output.Text) > 17<<10 || !output.Truncated {
+			s.Errorf("a read has %d bytes", len(output.Text))
+		}
+	},
+	"a text that the embedder refuses holds up no other": func(s *subject) {
+		a := s.agent("task", "run", "id")
+		a.writeAll("dense", strings.Repeat("§", 1000), "plain", "a ship")
+		a.Embed = func(texts ...string) (host.Embedding, error) {
+			if slices.ContainsFunc(texts, func(text string) bool { return len(text) > 510 }) {
+				return host.Embedding{}, errors.New("too many tokens")
+			}
+			return embedAs("m", "boat ship")(texts...)
+		}
+		a.finds("plain", `{"query":"boat"}`)
+	},
 	"vectors find what words do not, and both together rank first": func(s *subject) {
 		a := s.agent("task", "run", "id")
 		a.writeAll("early", "a boat, written with no embedder")
