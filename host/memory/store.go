@@ -70,7 +70,7 @@ type Tx interface {
 
 // A Filter is the part of memory that an operator looks at. An empty Task or Run
 // stands for any. Of places, it also takes in those that the task or run shares
-// with others.
+// with others; for a run, those of a task only if it names that too.
 type Filter struct {
 	Tenant, Task, Run string
 }

@@ -74,7 +74,7 @@ func (m memoryStore) Places(ctx context.Context, f memory.Filter) (places []memo
 			places = append(places, p)
 			return err
 		}, `SELECT task, run, layer, scope, owner FROM memory_places WHERE tenant = ?1
-			AND (?2 IN ('', task) OR task = '' AND run = '') AND (?3 IN ('', run) OR run = '') ORDER BY id`, f.Tenant, f.Task, f.Run)
+			AND (?2 IN ('', task) OR task = '' AND run = '') AND (?3 IN ('', run) OR run = '' AND task IN ('', ?2)) ORDER BY id`, f.Tenant, f.Task, f.Run)
 	})
 	return places, err
 }

@@ -121,6 +121,7 @@ var scopeChecks = map[string]func(*subject){
 		for filter, want := range map[memory.Filter][2]int{
 			ours: {10, 13}, {Tenant: "other"}: {0, 0}, {Tenant: ours.Tenant, Task: "a"}: {8, 11},
 			{Tenant: ours.Tenant, Task: "b"}: {3, 1}, {Tenant: ours.Tenant, Task: "a", Run: "a2"}: {6, 1},
+			{Tenant: ours.Tenant, Run: "c1"}: {3, 1},
 		} {
 			entries, listErr := s.memory.List(s.Context(), filter, "")
 			log, logErr := s.memory.Log(s.Context(), filter)
