@@ -19,14 +19,14 @@ func newPruneCommand() *cobra.Command {
 	var olderThan string
 	var dryRun bool
 	command := &cobra.Command{
-		Use:   "prune",
-		Short: "Delete recorded runs by age, task or tenant",
-		Long: `Delete the runs that match all the flags given, with their artifacts,
+		Use:   "prune [RUN]",
+		Short: "Delete recorded runs by id, age, task or tenant",
+		Long: `Delete the runs that match all that is given, with their artifacts,
 hand-off sheets and short-term memory. A task's working memory goes with its
 last run. Long-term memory stays, and so does a run that is still going.`,
 		Example: "  airlock prune --older-than 30d --dry-run",
-		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
 			filter := picker.filter(command)
 			if command.Flags().Changed("older-than") {
 				age, err := memory.ParseAge(olderThan)
@@ -35,14 +35,19 @@ last run. Long-term memory stays, and so does a run that is still going.`,
 				}
 				filter.Before = time.Now().Add(-age)
 			}
-			if filter == (store.Filter{}) {
-				return errors.New("say which runs to delete, with --older-than, --task or --tenant; '--older-than 0' is all of them")
+			if filter == (store.Filter{}) && len(args) == 0 {
+				return errors.New("say which runs to delete, with an id, --older-than, --task or --tenant; '--older-than 0' is all of them")
 			}
 			s, err := openHomeStore()
 			if err != nil {
 				return err
 			}
 			defer func() { _ = s.Close() }()
+			if len(args) > 0 {
+				if filter.ID, err = findRun(command.Context(), s, args[0]); err != nil {
+					return err
+				}
+			}
 			pruning, err := pruneRuns(command.Context(), s, filter, dryRun)
 			if err != nil && len(pruning.Runs) == 0 {
 				return err

@@ -36,10 +36,11 @@ func (s *Store) Prune(ctx context.Context, filter Filter) ([]Summary, error) {
 // pruneRun takes a run out of sight and off its tenant's quota, and leaves its
 // records to sweep. It looks again, as the run may have been resumed since it was picked.
 func (s *Store) pruneRun(ctx context.Context, name string, filter Filter) (deleted []Summary, err error) {
+	filter.ID = name
 	clause, args := filter.where()
 	err = s.inSteps(ctx, func(tx *sql.Tx, _ int64) (int64, error) {
 		deleted = nil
-		found, err := s.summarise(tx, "name = ? AND "+clause, append([]any{name}, args...)...)
+		found, err := s.summarise(tx, clause, args...)
 		if err != nil || len(found) == 0 || found[0].Status == Running {
 			return 0, err
 		}

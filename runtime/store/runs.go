@@ -39,8 +39,8 @@ type Summary struct {
 
 // A Filter picks the runs that match all of it. The zero value picks every run.
 type Filter struct {
-	// Prefix is the start of an id.
-	Prefix string
+	// ID is a whole id, and Prefix the start of one.
+	ID, Prefix string
 	// Tenant and Task point to "" for the runs that have none.
 	Tenant, Task *string
 	// Before picks runs that last began or ended before it.
@@ -54,6 +54,9 @@ func (f Filter) where() (clause string, args []any) {
 	conditions := []string{"true"}
 	add := func(condition string, values ...any) {
 		conditions, args = append(conditions, condition), append(args, values...)
+	}
+	if f.ID != "" {
+		add("name = ?", f.ID)
 	}
 	if f.Prefix != "" {
 		add("name >= ? AND name < ?", f.Prefix, f.Prefix+"\xff")
