@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime/internal/jsonshape"
 )
 
 // DefaultLimit is the limit of [Read] where none is given.
@@ -34,25 +35,6 @@ func (a *allowance) spend(bytes int64) error {
 
 // weigh estimates the memory that decoded JSON takes, since two bytes can make a whole struct.
 func weigh(data []byte) int64 {
-	var open []byte
-	weight, quoted := int64(len(data)), false
-	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case quoted:
-		case c == '[' || c == '{':
-			open = append(open, c)
-		case len(open) == 0:
-		case c == ']' || c == '}':
-			open = open[:len(open)-1]
-		case c == ',' && open[len(open)-1] == '[':
-			weight += itemWeight
-		case c == ',':
-			weight += memberWeight
-		}
-	}
-	return weight
+	shape := jsonshape.Of(data)
+	return int64(len(data)) + itemWeight*int64(shape.Items) + memberWeight*int64(shape.Members)
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"unicode/utf8"
+
+	"github.com/airlock/airlock/runtime/internal/jsonshape"
 )
 
 const (
@@ -19,11 +21,7 @@ type Body []byte
 
 // IsJSON reports whether the body is valid JSON and UTF-8, and shallow enough to indent.
 func (b Body) IsJSON() bool {
-	if !utf8.Valid(b) || !json.Valid(b) {
-		return false
-	}
-	depth, _ := shapeOf(b)
-	return depth <= maxNesting
+	return utf8.Valid(b) && json.Valid(b) && jsonshape.Of(b).Depth <= maxNesting
 }
 
 // MarshalJSON implements [json.Marshaler].
@@ -36,31 +34,8 @@ func (b Body) MarshalJSON() ([]byte, error) {
 
 // decodeBounded returns as much as it can read of a value.
 func decodeBounded[T any](valid []byte) (value T) {
-	if _, items := shapeOf(valid); items <= maxListItems {
+	if jsonshape.Of(valid).Items <= maxListItems {
 		_ = json.Unmarshal(valid, &value)
 	}
 	return value
-}
-
-// shapeOf measures valid JSON without decoding it.
-func shapeOf(valid []byte) (depth, listItems int) {
-	var open []byte
-	quoted := false
-	for i := 0; i < len(valid); i++ {
-		switch c := valid[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case quoted:
-		case c == '[' || c == '{':
-			open = append(open, c)
-			depth = max(depth, len(open))
-		case c == ']' || c == '}':
-			open = open[:len(open)-1]
-		case c == ',' && open[len(open)-1] == '[':
-			listItems++
-		}
-	}
-	return depth, listItems
 }
