@@ -75,12 +75,7 @@ func (t *tester) playScript(ctx context.Context, c testcase.Case, report *displa
 	if report.Result, err = loader.Runtime.Run(ctx, agent, c.Brief, stage.RunOptions); err != nil {
 		return err
 	}
-	report.Problems = append(append(report.Problems, stage.Departures()...), c.Check(report.Result)...)
-	if len(report.Problems) > 0 {
-		for _, denial := range report.Result.Denials {
-			report.Problems = append(report.Problems, fmt.Sprintf("perhaps because the agent was refused %s, which the case must have under tools, dir or allow: %s", denial.Tool, denial.Message))
-		}
-	}
+	report.Problems = append(report.Problems, stage.Judge(report.Result)...)
 	return nil
 }
 

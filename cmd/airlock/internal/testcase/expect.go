@@ -46,6 +46,8 @@ func (e Expect) validate() error {
 		return errors.New("only the status failed has a reason")
 	case e.MaxTokens != nil && *e.MaxTokens < 0:
 		return errors.New("max_tokens is negative")
+	case string(e.Schema) == "null":
+		return errors.New("schema is null")
 	case e.Schema == nil:
 		return nil
 	}

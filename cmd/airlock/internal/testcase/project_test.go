@@ -49,6 +49,7 @@ func TestBadCasesNameTheirFault(t *testing.T) {
 		`"expect":{"conclusion_contains":""}`:           "a text that is not empty",
 		`"expect":{"conclusion_contains":[]}`:           "a text that is not empty",
 		`"expect":{"conclusion_contains":7}`:            "a text that is not empty",
+		`"expect":{"schema":null}`:                      "schema is null",
 		`"expect":{"max_tokens":-1}`:                    "max_tokens is negative",
 		`"expect":{"schema":{"$ref":"other.json"}}`:     "expect: schema: ",
 		`"replies":[{},{"role":"user"}]`:                "reply 2: a model's role is assistant",

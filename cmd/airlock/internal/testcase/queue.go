@@ -37,10 +37,10 @@ func (q *queue[T]) notef(format string, args ...any) {
 	q.problems = append(q.problems, fmt.Sprintf(format, args...))
 }
 
-// departures is for after the run.
-func (q *queue[T]) departures() []string {
+// settle is for after the run.
+func (q *queue[T]) settle() (departures, leftOver []string) {
 	if q.taken < len(q.items) {
-		return append(q.problems, fmt.Sprintf("%s are left over: the case has %d, and the agent took %d", q.what, len(q.items), q.taken))
+		leftOver = []string{fmt.Sprintf("%s are left over: the case has %d, and the agent took %d", q.what, len(q.items), q.taken)}
 	}
-	return q.problems
+	return q.problems, leftOver
 }

@@ -17,13 +17,16 @@ type Stage struct {
 	Options    runtime.Options
 	RunOptions runtime.RunOptions
 
-	queues []interface{ departures() []string }
-	files  *workspace.Workspace
+	played Case
+	queues []interface {
+		settle() (departures, leftOver []string)
+	}
+	files *workspace.Workspace
 }
 
 // Stage adds a case's model and tools to the options. No agent reads the private folders. The stage must be closed.
 func (p *Project) Stage(c Case, options runtime.Options, private []string) (_ *Stage, err error) {
-	s := &Stage{Options: options, RunOptions: runtime.RunOptions{Allow: slices.Clone(c.Allow), Limits: c.Limits}}
+	s := &Stage{played: c, Options: options, RunOptions: runtime.RunOptions{Allow: slices.Clone(c.Allow), Limits: c.Limits}}
 	if c.Replies != nil {
 		model := scriptedModel{enqueue(s, "replies", c.Replies)}
 		s.Options.Model, s.Options.Prices = model, ledger.Prices{model.Name(): {}}
@@ -77,10 +80,20 @@ func answerFrom(q *queue[string], mayStayOpen bool) func(context.Context, abi.Re
 	}
 }
 
-// Departures lists, after the run, where it left the case's script.
-func (s *Stage) Departures() (problems []string) {
+// Judge lists what went wrong in the run. The likeliest cause comes first: a reply that was
+// missing explains a failure, and a failure explains the replies that are left over.
+func (s *Stage) Judge(result abi.Result) []string {
+	var departures, leftOver []string
 	for _, q := range s.queues {
-		problems = append(problems, q.departures()...)
+		departed, left := q.settle()
+		departures, leftOver = append(departures, departed...), append(leftOver, left...)
+	}
+	problems := slices.Concat(departures, s.played.Check(result), leftOver)
+	if len(problems) == 0 {
+		return nil
+	}
+	for _, denial := range result.Denials {
+		problems = append(problems, fmt.Sprintf("perhaps because the agent was refused %s, which the case must have under tools, dir or allow: %s", denial.Tool, denial.Message))
 	}
 	return problems
 }
