@@ -24,10 +24,14 @@ const (
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func main() {
-	err := newRootCommand().Execute()
+	command, err := newRootCommand().ExecuteC()
 	code, explained := errors.AsType[exitCode](err)
 	if err != nil && !explained {
 		display.Notice(os.Stderr, "%v", err)
+		// Cobra only counts the arguments, and does not say which it wants.
+		if command.ValidateArgs(command.Flags().Args()) != nil {
+			fmt.Fprintln(os.Stderr, "Usage:", command.UseLine())
+		}
 		code = exitUsage
 	}
 	os.Exit(int(code))
