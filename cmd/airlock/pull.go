@@ -23,8 +23,9 @@ func newPullCommand() *cobra.Command {
 		Long: `Fetch an agent from an OCI registry, pin the tag to it, and print its reference by digest.
 
 It must be signed by a key that you trust. If it asks for more than the version
-that is pinned, or has another signer, you are shown the difference, and the pin
-moves only with your consent.`,
+that is pinned, or has another signer, you are shown the difference, and it is
+pinned only with your consent. A new tag or digest is compared with the version
+that was pinned last in its repository.`,
 		Args: cobra.ExactArgs(1),
 		RunE: exitingOnRefusal(func(command *cobra.Command, args []string) error {
 			p.home, p.stderr, p.client.PlainHTTP = findHome(), command.ErrOrStderr(), f.plainHTTP
@@ -63,25 +64,48 @@ func (p puller) update(ctx context.Context, ref registry.Reference, d demand, ac
 	if err := p.checkTrust(ref.String(), artifact.Signer, d); err != nil {
 		return nil, err
 	}
-	if changes := p.changes(ref, artifact); len(changes) > 0 {
-		display.Notice(p.stderr, "%s differs from the version that is pinned. The update", ref)
-		display.Changes(p.stderr, changes)
-		if !accept && !consents(ctx, newPrompter(p.stderr)) {
-			display.Notice(p.stderr, "the pin stays as it was. To take the update, pull with --accept-changes.")
-			return nil, exitFailed
-		}
+	if p.showChanges(ref, artifact) && !accept && !consents(ctx, newPrompter(p.stderr)) {
+		display.Notice(p.stderr, "no pin has changed. To take the update, pull with --accept-changes.")
+		return nil, exitFailed
 	}
 	return artifact, p.pin(ref, artifact)
 }
 
-// changes lists what needs consent before ref may stand for an update.
-func (p puller) changes(ref registry.Reference, update *registry.Artifact) []string {
-	if pinned, err := p.cache().Pinned(ref); errors.Is(err, registry.ErrNotPinned) || pinned == update.Reference || ref == update.Reference {
-		return nil
+// showChanges lists what needs consent before ref may stand for an update, and reports whether anything does.
+func (p puller) showChanges(ref registry.Reference, update *registry.Artifact) bool {
+	changes := p.changes(ref, update)
+	if len(changes) > 0 {
+		display.Notice(p.stderr, "%s differs from the version that is pinned. The update", ref)
+		display.Changes(p.stderr, changes)
 	}
-	before, err := p.cache().Get(ref)
+	return len(changes) > 0
+}
+
+// pinnedBefore returns the version that an update follows. It is nil for the
+// first of a repository, and for one that the user has taken already.
+func (p puller) pinnedBefore(ref registry.Reference, update *registry.Artifact) (*registry.Artifact, error) {
+	cache := p.cache()
+	if pinned, err := cache.Pinned(ref); pinned == update.Reference {
+		return nil, nil
+	} else if !errors.Is(err, registry.ErrNotPinned) {
+		return cache.Get(ref)
+	}
+	if _, err := cache.Pinned(update.Reference); err == nil {
+		return nil, nil
+	}
+	latest, err := cache.Latest(ref)
+	if errors.Is(err, registry.ErrNotPinned) {
+		return nil, nil
+	}
+	return latest, err
+}
+
+func (p puller) changes(ref registry.Reference, update *registry.Artifact) []string {
+	before, err := p.pinnedBefore(ref, update)
 	if err != nil {
 		return []string{"may ask for anything more, since that version cannot be read: " + err.Error()}
+	} else if before == nil {
+		return nil
 	}
 	changes := registry.MoreAuthority(before.Manifest, update.Manifest)
 	if before.Signer != update.Signer {

@@ -29,7 +29,7 @@ type demand int
 const (
 	mustBeTrusted demand = iota
 	trustWaived
-	// onlyLooking takes any signer, but pins only a trusted one.
+	// onlyLooking takes any signer, but pins only what could run with no waiver or consent.
 	onlyLooking
 )
 
@@ -97,8 +97,11 @@ func (p puller) use(ref registry.Reference, d demand) (*registry.Artifact, error
 		return artifact, nil
 	case err != nil:
 		return nil, err
-	case isNew:
+	case !isNew:
+	case !p.showChanges(ref, artifact):
 		return artifact, p.pin(ref, artifact)
+	case d != onlyLooking:
+		return nil, abi.Failf(abi.InvalidModule, "%s is an update that needs your consent: first run 'airlock pull %[1]s'", ref)
 	}
 	return artifact, nil
 }

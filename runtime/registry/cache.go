@@ -47,7 +47,7 @@ func (c Cache) Pin(ref Reference, a *Artifact) error {
 		data []byte
 	}{
 		{c.blobPath(digest.FromBytes(a.Module)), a.Module}, {c.blobPath(a.Reference.digest()), a.image},
-		{c.pinPath(a.Reference), pin}, {c.pinPath(ref), pin},
+		{c.pinPath(ref.anyVersion()), pin}, {c.pinPath(a.Reference), pin}, {c.pinPath(ref), pin},
 	} {
 		if err := replace(file.path, file.data); err != nil {
 			return fmt.Errorf("keep %s: %w", ref, err)
@@ -96,6 +96,9 @@ func (c Cache) Get(ref Reference) (*Artifact, error) {
 	a, err := newArtifact(ref, image, module)
 	return a, about(ref.String(), err)
 }
+
+// Latest is [Cache.Get] for what was pinned last in ref's repository, under any tag or digest.
+func (c Cache) Latest(ref Reference) (*Artifact, error) { return c.Get(ref.anyVersion()) }
 
 func (c Cache) blob(ref Reference, what string, d digest.Digest, limit int64) ([]byte, error) {
 	data, err := readAtMost(c.blobPath(d), limit)

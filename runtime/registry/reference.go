@@ -61,4 +61,7 @@ func (r Reference) at(d digest.Digest) Reference {
 	return r
 }
 
+// anyVersion has neither tag nor digest, so [ParseReference] never returns it.
+func (r Reference) anyVersion() Reference { return r.at("") }
+
 func isSHA256(d digest.Digest) bool { return d.Validate() == nil && d.Algorithm() == digest.SHA256 }
