@@ -238,3 +238,41 @@ func TestATokenIsFetchedAndFollowsNoRedirect(t *testing.T) {
 		t.Error("it is another module")
 	}
 }
+
+func TestAnErrorHoldsNoTokenOrSignedAddress(t *testing.T) {
+	for name, refuse := range map[string]http.HandlerFunc{
+		"a token that is repeated": func(w http.ResponseWriter, r *http.Request) {
+			w.WriteHeader(http.StatusBadRequest)
+			_, _ = fmt.Fprintf(w, `{"errors":[{"code":"DENIED","message":%q}]}`, r.Header.Get("Authorization"))
+		},
+		"storage that refuses": http.RedirectHandler("/storage?signature=open-sesame", http.StatusTemporaryRedirect).ServeHTTP,
+	} {
+		m := newMock(signedAgent(t))
+		m.onModule = refuse
+		_, err := Client{}.Pull(t.Context(), serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.URL.Path == "/token":
+				_, _ = io.WriteString(w, `{"token":"sesame-ticket"}`)
+			case r.URL.Path == "/storage":
+				w.WriteHeader(http.StatusBadRequest)
+			case r.Header.Get("Authorization") != "":
+				m.ServeHTTP(w, r)
+			default:
+				w.Header().Set("Www-Authenticate", `Bearer realm="http://`+r.Host+`/token"`)
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+		})))
+		if wantCause(t, err, "400"); strings.Contains(err.Error(), "sesame") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestAPasswordInAReferenceIsNotRepeated(t *testing.T) {
+	for _, text := range []string{"oci://me:sesame@registry.test/a", "oci://me:sesame@registry.test/a:", "https://me:sesame@registry.test/a", "oci://me:open/sesame@registry.test/a"} {
+		_, err := ParseReference(text)
+		if wantCause(t, err, "docker login"); strings.Contains(err.Error(), "sesame") {
+			t.Error(err)
+		}
+	}
+}

@@ -41,7 +41,7 @@ func (c Client) connect(ctx context.Context, ref Reference, work func(context.Co
 	r := &connection{}
 	r.Reference, r.PlainHTTP, r.MaxMetadataBytes = ref.parts, c.PlainHTTP, maxMetadata
 	r.Client = &auth.Client{
-		Client: &http.Client{Transport: retrying(route)}, Header: http.Header{"User-Agent": {"airlock"}},
+		Client: &http.Client{Transport: retrying(notingSecrets{route, r})}, Header: http.Header{"User-Agent": {"airlock"}},
 		Cache: auth.NewCache(), Credential: r.credential,
 	}
 	err := work(ctx, r)
@@ -77,6 +77,22 @@ func (r *connection) credential(ctx context.Context, host string) (found auth.Cr
 		r.secrets = append(r.secrets, found.Password, found.RefreshToken, found.AccessToken, basic)
 	}
 	return found, nil
+}
+
+// notingSecrets adds those that a registry hands out: its tokens, and the query of a signed address.
+type notingSecrets struct {
+	next http.RoundTripper
+	in   *connection
+}
+
+func (n notingSecrets) RoundTrip(request *http.Request) (*http.Response, error) {
+	if _, token, sent := strings.Cut(request.Header.Get("Authorization"), " "); sent {
+		n.in.secrets = append(n.in.secrets, token)
+	}
+	if isRedirect := request.Response != nil; isRedirect && request.URL.RawQuery != "" {
+		n.in.secrets = append(n.in.secrets, request.URL.RawQuery)
+	}
+	return n.next.RoundTrip(request)
 }
 
 // explain returns one short line, since most of it may be the registry's words.

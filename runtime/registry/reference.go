@@ -7,7 +7,9 @@
 package registry
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
@@ -15,6 +17,9 @@ import (
 )
 
 const scheme = "oci://"
+
+// userInfo finds an @ that is followed by a host and a path, and so by no digest.
+var userInfo = regexp.MustCompile(`@.*/`)
 
 // A Reference names an agent in a registry. [ParseReference] makes one.
 type Reference struct{ parts oras.Reference }
@@ -28,6 +33,9 @@ func IsReference(text string) bool {
 // With neither the tag is "latest", and with both the digest counts.
 func ParseReference(text string) (Reference, error) {
 	const form = scheme + "HOST/REPOSITORY:TAG or " + scheme + "HOST/REPOSITORY@sha256:DIGEST, with the repository in lower case"
+	if userInfo.MatchString(text) {
+		return Reference{}, errors.New("a reference cannot hold a user or password: store them with 'docker login'")
+	}
 	if !IsReference(text) || strings.HasSuffix(text, ":") || strings.HasSuffix(text, "@") {
 		return Reference{}, fmt.Errorf("%.300q is not of the form %s", text, form)
 	}
