@@ -17,6 +17,7 @@ import (
 
 // TestBuildScripts needs no compiler: its scripts build Markdown, or stand in for a toolchain.
 func TestBuildScripts(t *testing.T) {
+	toolchaintest.Need(t, "md")
 	player := openaitest.NewServer(t, play)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/build", RequireExplicitExec: true,

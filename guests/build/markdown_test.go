@@ -9,11 +9,13 @@ import (
 	"github.com/airlock/airlock/guests/build"
 	"github.com/airlock/airlock/guests/builtin"
 	"github.com/airlock/airlock/guests/markdown"
+	"github.com/airlock/airlock/internal/toolchaintest"
 	"github.com/airlock/airlock/runtime"
 )
 
 func TestABuiltMarkdownAgentIsItsFile(t *testing.T) {
-	const text = "---\nname: fixer\ntools: Read, Agent\ndisallowedTools: Ask\nmodel: fast\nmaxTurns: 3\n---\nMend <é> & \"it\"."
+	toolchaintest.Need(t, "md")
+	const text = "---\nname: fixer\ntools: Read, Agent\ndisallowedTools: AskUserQuestion\nmodel: fast\nmaxTurns: 3\n---\nMend <é> & \"it\"."
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "agent.md"), []byte(text), 0o600); err != nil {
 		t.Fatal(err)

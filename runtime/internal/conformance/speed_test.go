@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -40,16 +41,20 @@ func BenchmarkLanguages(b *testing.B) {
 			if g.language != "go" {
 				agent, size, loading = load(b, g.language)
 			}
-			var own, peers time.Duration
+			var own, peers []time.Duration
 			for b.Loop() {
-				own += run(b, agent)
-				peers += run(b, peer)
+				own, peers = append(own, run(b, agent)), append(peers, run(b, peer))
 			}
-			b.ReportMetric(float64(own)/float64(b.N), "ns/op")
-			b.ReportMetric(float64(own)/float64(peers), "time/go")
+			b.ReportMetric(median(own), "ns/op")
+			b.ReportMetric(median(own)/median(peers), "time/go")
 			b.ReportMetric(float64(size)/1024, "KiB")
 			b.ReportMetric(float64(size)/float64(peerSize), "size/go")
 			b.ReportMetric(loading.Seconds()*1000, "load-ms")
 		})
 	}
+}
+
+func median(times []time.Duration) float64 {
+	slices.Sort(times)
+	return float64(times[len(times)/2])
 }
