@@ -25,7 +25,7 @@ func Approval(w io.Writer, approval runtime.Approval) {
 	for _, name := range names {
 		value := string(args[name])
 		_ = json.Unmarshal(args[name], &value)
-		fmt.Fprintf(&text, "  │ %s: %s\n", line(name), strings.ReplaceAll(Clean(value), "\n", "\n  │   "))
+		fmt.Fprintf(&text, "  │ %s: %s\n", line(name), strings.ReplaceAll(visible(Clean(value)), "\n", "\n  │   "))
 		if lines := strings.Count(value, "\n") + 1; lines > 4 || len(value) > 300 {
 			recap = append(recap, fmt.Sprintf("  %s is long (%s), and starts: %s\n", clip(name, 20), counted(int64(lines), "line", "lines"), clip(value, 200)))
 		}
