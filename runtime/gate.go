@@ -28,6 +28,7 @@ type gate struct {
 	// asks is what the agent would hold if it were granted everything.
 	asks        host.Grants
 	account, id string
+	marks       []string
 	// books is ctx without its end, for the ledger and the journal.
 	ctx, books context.Context
 	watch      *stopwatch.Stopwatch

@@ -158,3 +158,15 @@ func TestAnAgentThatSpawnsItselfStopsAtTheDepthLimit(t *testing.T) {
 		t.Errorf("it had %d descendants, and these failed: %q", result.Usage.Children, ended)
 	}
 }
+
+func TestAnEntryCannotHandAPassOnGrantBack(t *testing.T) {
+	r := newRig(t, runtime.Options{Tools: []host.Tool{says("secret", "")}})
+	r.puppet.Manifest.Entries = []abi.Manifest{{Name: "helper"}}
+	if err := r.Register("puppet", r.puppet); err != nil {
+		t.Fatal(err)
+	}
+	helper := task(everything, delegate(task(everything, useTool("secret", "{}"))))
+	helper.Agent = "helper"
+	result := r.run(runtime.RunOptions{Allow: []string{"Agent"}, PassOn: []string{"secret"}}, delegate(helper))
+	wantRefusal(t, reply[[]abi.Result](t, reply[[]abi.Result](t, result, 0)[0], 0)[0], 0, abi.Denied, "secret")
+}

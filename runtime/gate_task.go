@@ -81,11 +81,14 @@ func (g *gate) childSpec(x *exchange, task abi.Task, handle int) (spec Spec, err
 			return spec, err
 		}
 	}
-	if spec.Agent, spec.OwnCode, err = g.resolve(task.Agent); err != nil {
+	var isOwnCode bool
+	if spec.Agent, isOwnCode, err = g.resolve(task.Agent); err != nil {
 		return spec, err
 	}
-	spec.OwnCode = spec.OwnCode || earlier != nil && earlier.last().spec.OwnCode
-	spec.Use, spec.PassOn = g.usableBy(spec.OwnCode).Narrow(use), g.passOn.Narrow(passOn)
+	if isOwnCode || earlier != nil && earlier.last().spec.Kin != nil {
+		spec.Kin = g.kin()
+	}
+	spec.Use, spec.PassOn = g.usableBy(spec.Kin != nil).Narrow(use), g.passOn.Narrow(passOn)
 	if earlier != nil {
 		return spec, earlier.recognise(&spec)
 	}

@@ -69,8 +69,8 @@ func invoke[T any](g *gate, x *exchange, tool knownTool, grants host.Grants, wor
 }
 
 func (g *gate) agentID() string {
-	if agent := g.spec.Agent; g.id == "" {
-		g.id = cmp.Or(agent.ID, versionPrefix+digestOf(fmt.Sprintf("%q %q %s", agent.Module, agent.Entry, agent.Config)))
+	if g.id == "" {
+		g.id = cmp.Or(g.spec.Agent.ID, codeOf(g.spec.Agent))
 	}
 	return g.id
 }

@@ -1,13 +1,13 @@
 package runtime
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -62,7 +62,7 @@ func (g *gate) resolve(name string) (agent abi.Agent, isOwnCode bool, err error)
 	}
 	switch {
 	case err == nil:
-		return agent, agent.Module == own.Module && agent.Entry == own.Entry && bytes.Equal(agent.Config, own.Config), nil
+		return agent, slices.ContainsFunc(marksOf(agent), func(mark string) bool { return slices.Contains(g.kin(), mark) }), nil
 	case g.ctx.Err() != nil:
 		return agent, false, context.Cause(g.ctx)
 	case !errors.Is(err, abi.NotFound):
@@ -72,6 +72,27 @@ func (g *gate) resolve(name string) (agent abi.Agent, isOwnCode bool, err error)
 		return agent, false, abi.Errorf(abi.NotFound, "there is no agent named %q", name)
 	}
 	return agent, true, nil
+}
+
+func codeOf(agent abi.Agent) string {
+	return versionPrefix + digestOf(fmt.Sprintf("%q %q %s", agent.Module, agent.Entry, agent.Config))
+}
+
+// marksOf knows an agent by its code, and by the part of its id that its entries share.
+func marksOf(agent abi.Agent) []string {
+	if file, _, _ := strings.Cut(agent.ID, "#"); file != "" {
+		return []string{codeOf(agent), digestOf(file)}
+	}
+	return []string{codeOf(agent)}
+}
+
+// kin are the marks of the guest's own code. They include those of the agents that
+// it is an entry of, or else it could get round a rule by calling one back.
+func (g *gate) kin() []string {
+	if g.marks == nil {
+		g.marks = slices.Compact(slices.Sorted(slices.Values(append(marksOf(g.spec.Agent), g.spec.Kin...))))
+	}
+	return g.marks
 }
 
 // reachableAgents lists the agents to which the instance may delegate.

@@ -48,8 +48,8 @@ type Spec struct {
 	Redo    int `json:"redo,omitempty"`
 	// Work names a child's task, by which a later attempt knows it again.
 	Work string `json:"work,omitempty"`
-	// OwnCode says that the agent is its parent's, or one of the same module's entries.
-	OwnCode bool `json:"own_code,omitempty"`
+	// Kin marks the ancestors whose own code the agent is: the same agent, or an entry of its module.
+	Kin []string `json:"kin,omitempty"`
 	// Note is the root's [RunOptions.Note].
 	Note json.RawMessage `json:"note,omitempty"`
 }

@@ -84,13 +84,16 @@ type command struct {
 	drop []string
 }
 
+// secretVariables are kept from a project's build scripts, which have no use for them.
+var secretVariables = []string{"AIRLOCK_SIGNING_KEY", "OPENAI_API_KEY"}
+
 func (c command) run(ctx context.Context, program string, args ...string) (string, error) {
 	process := exec.CommandContext(ctx, program, args...)
 	var complaints bytes.Buffer
 	// After a cancel, a compiler's own children could hold the pipes open.
 	process.Dir, process.Stderr, process.WaitDelay = c.dir, &complaints, 2*time.Second
 	process.Env = append(slices.DeleteFunc(process.Environ(), func(variable string) bool {
-		return slices.ContainsFunc(c.drop, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+		return slices.ContainsFunc(slices.Concat(c.drop, secretVariables), func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	}), c.set...)
 	output, err := process.Output()
 	switch {
