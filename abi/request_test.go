@@ -30,7 +30,7 @@ var goodRequests = map[string]Request{
 	`{"op":"tool","name":"Read","args":null}`:     {Op: OpTool, Name: "Read", Args: []byte("null")},
 	`{"op":"spawn","tasks":[{"agent":"a"}]}`:      {Op: OpSpawn, Tasks: []Task{{Agent: "a"}}},
 	`{"op":"delegate","tasks":[{"agent":"a","brief":{"goal":"g"},"limits":{"depth":0},"allow":["Read"],"pass_on":["Edit"]}]}`: {
-		Op: OpDelegate, Tasks: []Task{{"a", Brief{Goal: "g"}, Limits{Depth: None}, []string{"Read"}, []string{"Edit"}}},
+		Op: OpDelegate, Tasks: []Task{{Agent: "a", Brief: Brief{Goal: "g"}, Limits: Limits{Depth: None}, Allow: []string{"Read"}, PassOn: []string{"Edit"}}},
 	},
 	`{"op":"ask","questions":["why?"]}`:    {Op: OpAsk, Questions: []string{"why?"}},
 	`{"op":"log","text":"\u6708"}`:         {Op: OpLog, Text: "月"},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -53,8 +52,8 @@ source that you trust.`,
 			}
 			// The check has refused any name that is a path.
 			path := cmp.Or(output, project.Manifest.Name+".wasm")
-			if err := writeBuilt(path, module); err != nil {
-				return fmt.Errorf("write %s: %w", path, err)
+			if err := saveModule(path, module); err != nil {
+				return err
 			}
 			_, err = fmt.Fprintln(command.OutOrStdout(), display.Clean(path))
 			return err
@@ -88,18 +87,4 @@ func buildChecked(command *cobra.Command, project *build.Project) ([]byte, error
 		return nil, fmt.Errorf("the module would not load: %w", err)
 	}
 	return module, nil
-}
-
-func writeBuilt(path string, module []byte) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return errors.New("that is not a plain file")
-	}
-	err := replaceFile(path, func(w io.Writer) error {
-		_, err := w.Write(module)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return os.Chmod(path, 0o644)
 }

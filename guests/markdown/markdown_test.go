@@ -96,6 +96,12 @@ func TestAMisspeltRestrictionStillRestricts(t *testing.T) {
 	}
 }
 
+func TestDisallowingAskLeavesDelegation(t *testing.T) {
+	if d := parse(t, "disallowedTools: Ask"); strings.Join(d.Manifest.DisallowedTools, " ") != "Ask" || len(d.Warnings) > 0 {
+		t.Errorf("it gives up %q, with the warnings %q", d.Manifest.DisallowedTools, d.Warnings)
+	}
+}
+
 func TestARestrictionThatCannotBeReadInFullIsRefused(t *testing.T) {
 	for _, frontMatter := range []string{
 		"tools:\n  allow: [Read]\n  deny: [Write]", "tools: All tools except Bash, Write", `tools: ["*", "!Bash"]`, "tools: Read, -Bash",

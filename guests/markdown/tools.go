@@ -59,7 +59,8 @@ func (d *Definition) disallow(f field) error {
 			d.warnf("line %d: %.60s takes all of %s away, since only a whole tool can be disallowed", f.line, entry, tool)
 		}
 		for lower, proper := range properNames {
-			if proper != tool && len(lower) > 3 && properNames[strings.ToLower(tool)] == "" && near(strings.ToLower(tool), lower, 1) {
+			// The loop's own tool Ask is one letter from Task.
+			if proper != tool && !strings.EqualFold(tool, "Ask") && len(lower) > 3 && properNames[strings.ToLower(tool)] == "" && near(strings.ToLower(tool), lower, 1) {
 				d.warnf("line %d: %.40s is read as %s", f.line, tool, proper)
 				d.Manifest.DisallowedTools = append(d.Manifest.DisallowedTools, proper)
 			}
