@@ -16,6 +16,7 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/guests/build"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/signature"
 )
 
 func newBuildCommand() *cobra.Command {
@@ -52,8 +53,12 @@ source that you trust.`,
 			}
 			// The check has refused any name that is a path.
 			path := cmp.Or(output, project.Manifest.Name+".wasm")
+			wasSigned := isSigned(path)
 			if err := saveModule(path, module); err != nil {
 				return err
+			}
+			if wasSigned {
+				display.Notice(command.ErrOrStderr(), "the file was signed, and the new one is not: airlock sign %s", display.ShellWord(path))
 			}
 			_, err = fmt.Fprintln(command.OutOrStdout(), display.Clean(path))
 			return err
@@ -61,6 +66,15 @@ source that you trust.`,
 	}
 	command.Flags().StringVarP(&output, "output", "o", "", "write to `FILE` (default NAME.wasm in the current folder)")
 	return command
+}
+
+func isSigned(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > runtime.Defaults().MaxModule {
+		return false
+	}
+	module, _ := os.ReadFile(path)
+	_, err := signature.Verify(module)
+	return err == nil
 }
 
 // buildChecked loads the module as a run would, which also leaves it compiled for the first run.

@@ -11,13 +11,13 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/airlock/airlock/guests/build/buildtest"
 	"github.com/airlock/airlock/host/openai/openaitest"
-	"github.com/airlock/airlock/internal/toolchaintest"
 )
 
 // TestBuildScripts needs no compiler: its scripts build Markdown, or stand in for a toolchain.
 func TestBuildScripts(t *testing.T) {
-	toolchaintest.Need(t, "md")
+	buildtest.Need(t, "md")
 	player := openaitest.NewServer(t, play)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/build", RequireExplicitExec: true,
@@ -33,7 +33,7 @@ func TestBuildScripts(t *testing.T) {
 func TestFromNothingToARun(t *testing.T) {
 	for _, language := range []string{"go", "rust", "ts"} {
 		t.Run(language, func(t *testing.T) {
-			toolchaintest.Need(t, language)
+			buildtest.Need(t, language)
 			t.Parallel()
 			first := author{t: t, dir: t.TempDir()}
 			module := first.start(language)

@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/guests/build"
+	"github.com/airlock/airlock/guests/build/buildtest"
 	"github.com/airlock/airlock/guests/builtin"
 	"github.com/airlock/airlock/guests/markdown"
-	"github.com/airlock/airlock/internal/toolchaintest"
 	"github.com/airlock/airlock/runtime"
 )
 
 func TestABuiltMarkdownAgentIsItsFile(t *testing.T) {
-	toolchaintest.Need(t, "md")
+	buildtest.Need(t, "md")
 	const text = "---\nname: fixer\ntools: Read, Agent\ndisallowedTools: AskUserQuestion\nmodel: fast\nmaxTurns: 3\n---\nMend <é> & \"it\"."
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "agent.md"), []byte(text), 0o600); err != nil {

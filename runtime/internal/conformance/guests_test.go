@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/guests/build"
+	"github.com/airlock/airlock/guests/build/buildtest"
 	"github.com/airlock/airlock/guests/templates"
-	"github.com/airlock/airlock/internal/toolchaintest"
 )
 
 const (
@@ -39,7 +39,7 @@ var guests = []guest{
 
 // project returns the folder of the small agent that every language has.
 func project(t testing.TB, language string) string {
-	toolchaintest.Need(t, language)
+	buildtest.Need(t, language)
 	if language == "c" {
 		return cExample
 	}

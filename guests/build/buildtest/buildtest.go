@@ -1,5 +1,5 @@
-// Package toolchaintest decides whether a test that needs a compiler can run.
-package toolchaintest
+// Package buildtest decides whether a test that needs a compiler can run.
+package buildtest
 
 import (
 	"context"
