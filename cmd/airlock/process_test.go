@@ -71,7 +71,7 @@ func TestInterruptStopsTheTreeAndPrintsTheBill(t *testing.T) {
 		!strings.Contains(result.Conclusion, "Not finished: 0.md, 1.md, 2.md") {
 		t.Errorf("got %s", &p.stdout)
 	}
-	if log := p.stderr.String(); strings.Count(log, "reader] cancelled") != readers || !strings.Contains(log, "3 model calls · 4 tool calls · 3 children") {
+	if log := p.stderr.String(); strings.Count(log, "reader] cancelled") != readers || !strings.Contains(log, "3 model calls · 5 tool calls · 3 children") {
 		t.Errorf("want each reader cancelled, and the bill:\n%s", log)
 	}
 }

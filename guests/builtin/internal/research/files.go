@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/guests/builtin/internal/text"
 	"github.com/airlock/airlock/guests/sdk"
 )
 
@@ -141,7 +142,8 @@ var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`
 
 func (s *survey) readerBrief() abi.Brief {
 	own := s.run.Brief
-	return abi.Brief{Goal: "Answer the input's questions.", Facts: own.Facts, Constraints: own.Constraints, Common: own.Common}
+	// The questions go whole in the input, which need not fit a window.
+	return abi.Brief{Goal: text.Clip(oneLine(own.Goal), 100), Facts: own.Facts, Constraints: own.Constraints, Common: own.Common}
 }
 
 // task lets a reader see this file and no other.
