@@ -85,8 +85,11 @@ func (s *session) openConversation(ctx context.Context, brief *abi.Brief) {
 	if brief.Goal != "" || len(brief.Input) > 0 || !s.isOrchestrator() || !s.interactive() {
 		return
 	}
-	display.Notice(s.stderr, "say what you need. An empty line ends the conversation.")
-	if brief.Goal = s.readMessage(ctx); brief.Goal != "" {
+	s.user.alone(ctx, s.progress, func() {
+		display.Notice(s.stderr, "say what you need. An empty line ends the conversation.")
+		brief.Goal = s.readMessage(ctx)
+	})
+	if brief.Goal != "" {
 		brief.Input = json.RawMessage(`{"conversation":true}`)
 	}
 }
