@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/hex"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	goruntime "runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,6 +37,28 @@ func start(t *testing.T, args ...string) *process {
 		t.Fatal(err)
 	}
 	return p
+}
+
+// measured, as the first argument, makes airlock run itself and write that run's peak
+// memory to standard error. Linux starts a process's peak at its parent's, and
+// that of the tests can be high.
+const measured = "measure-peak"
+
+func init() {
+	if len(os.Args) < 2 || os.Args[1] != measured {
+		return
+	}
+	program, err := os.Executable()
+	if err != nil {
+		panic(err)
+	}
+	run := exec.CommandContext(context.Background(), program, os.Args[2:]...)
+	run.Args[0], run.Stdout = os.Args[0], os.Stdout
+	if err := run.Run(); run.ProcessState == nil {
+		panic(err)
+	}
+	fmt.Fprint(os.Stderr, run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10)
+	os.Exit(run.ProcessState.ExitCode())
 }
 
 func (p *process) failedResult(t *testing.T) (result abi.Result) {
@@ -90,12 +114,12 @@ func TestOverruns(t *testing.T) {
 		t.Run(catalog.NameOf(source), func(t *testing.T) {
 			t.Parallel()
 			module, reasons := overrun(t, source)
-			p := start(t, "run", module, "go", "--json", "--timeout", "2s", "--memory", "64MiB")
+			p := start(t, measured, "run", module, "go", "--json", "--timeout", "2s", "--memory", "64MiB")
 			if failure := p.failedResult(t).Failure; !slices.Contains(reasons, string(failure.Reason)) {
 				t.Errorf("got %v, want one of %q", failure, reasons)
 			}
-			peak := p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
-			if t.Logf("%d MiB", peak); peak >= 200 && !racing {
+			peak, err := strconv.Atoi(p.stderr.String())
+			if t.Logf("%d MiB", peak); err != nil || peak >= 200 && !racing {
 				t.Error("want the process under 200 MiB")
 			}
 		})
