@@ -14,6 +14,7 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/workspace"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/journal"
 )
 
 // armTimeout is long enough for a model on a processor.
@@ -44,6 +45,8 @@ type lab struct {
 	model          host.Model
 	builtin, agent []byte
 	scratch        string
+	// replay records each run, and checks that it repeats.
+	replay bool
 }
 
 func newLab(ctx context.Context, model host.Model, scratch string) (*lab, error) {
@@ -53,7 +56,7 @@ func newLab(ctx context.Context, model host.Model, scratch string) (*lab, error)
 		return nil, err
 	}
 	agent, err := build.Go(ctx, module+"examples/isolation/agent")
-	return &lab{model, builtin, agent, scratch}, err
+	return &lab{model: model, builtin: builtin, agent: agent, scratch: scratch}, err
 }
 
 // measure gives each arm a runtime of its own, so that none gains from what
@@ -76,7 +79,11 @@ func (l *lab) measure(ctx context.Context, c corpus, a arm) (row, error) {
 		Model: l.model.Name(), Language: c.language, Files: len(c.files), Questions: len(c.questions), Arm: a.name,
 		FailedChildren: map[string]int{},
 	}}
-	airlock, err := runtime.New(runtime.Options{Model: l.model, Tools: files.Tools(), Events: w.see, CacheDir: filepath.Join(l.scratch, "cache")})
+	options := runtime.Options{Model: l.model, Tools: files.Tools(), Events: w.see, CacheDir: filepath.Join(l.scratch, "cache")}
+	if l.replay {
+		options.Journal = journal.NewMemory(1 << 30)
+	}
+	airlock, err := runtime.New(options)
 	if err != nil {
 		return row{}, err
 	}
@@ -86,6 +93,9 @@ func (l *lab) measure(ctx context.Context, c corpus, a arm) (row, error) {
 		return row{}, err
 	}
 	result, err := airlock.Run(ctx, root, abi.Brief{Goal: c.goal(), Input: json.RawMessage(a.input)}, a.options())
+	if err == nil && l.replay {
+		_, err = airlock.Replay(ctx, result.RunID, runtime.ReplayOptions{})
+	}
 	if err != nil {
 		return row{}, err
 	}

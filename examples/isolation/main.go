@@ -22,6 +22,7 @@ import (
 type settings struct {
 	data, languages, arms    string
 	files, questions         uint
+	replay                   bool
 	model, baseURL           string
 	save, from, table, chart string
 }
@@ -39,6 +40,7 @@ func main() {
 	flag.StringVar(&s.from, "from", "", "run nothing, and report the figures saved in `FILE`")
 	flag.StringVar(&s.table, "table", "", "write the table to `FILE` too, as Markdown")
 	flag.StringVar(&s.chart, "chart", "", "draw the chart in `FILE`, as SVG")
+	flag.BoolVar(&s.replay, "replay", false, "record each run, and check that it replays exactly")
 	if flag.Parse(); flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
@@ -86,6 +88,7 @@ func (s settings) measureAll(ctx context.Context, progress io.Writer) (rows []ro
 	if err != nil {
 		return nil, err
 	}
+	l.replay = s.replay
 	for _, c := range corpora {
 		for _, a := range chosen {
 			_, _ = fmt.Fprintf(progress, "%s: %s\n", c.language, a.title)

@@ -43,7 +43,7 @@ func tinyData(t *testing.T) string {
 func TestExperiment(t *testing.T) {
 	out := t.TempDir()
 	s := settings{
-		data: tinyData(t), languages: "en", arms: strings.Join(armNames(), ","),
+		data: tinyData(t), languages: "en", arms: strings.Join(armNames(), ","), replay: true,
 		save: filepath.Join(out, "rows"), chart: filepath.Join(out, "chart.svg"),
 	}
 	var printed, redrawn strings.Builder
