@@ -25,7 +25,8 @@ func checkBrief(spec Spec, options Options) (size int64, err error) {
 			return 0, abi.Failf(abi.InvalidBrief, "the brief holds text that is not valid UTF-8: %.40q", *text)
 		}
 	}
-	if size, limit := briefSize(brief), options.MaxBrief; size > limit {
+	size = briefSize(brief)
+	if limit := options.MaxBrief; size > limit {
 		return 0, abi.Failf(abi.InvalidBrief, "the brief has %s, and the limit is %s", abi.Size(size), abi.Size(limit)).
 			Over("max-brief", limit, 0, size)
 	}
@@ -38,16 +39,16 @@ func checkBrief(spec Spec, options Options) (size int64, err error) {
 			return 0, abi.Failf(abi.InvalidBrief, "the brief's input or output schema is not valid JSON: %.40q", value)
 		}
 	}
-	return briefSize(brief) + inheritedSize(spec), nil
+	return size + inheritedSize(spec), nil
 }
 
 // briefSize counts an empty item of a list too.
 func briefSize(brief abi.Brief) int64 {
-	size := len(brief.Input) + len(brief.OutputSchema)
-	for _, text := range textsOf(&brief) {
-		if size += itemBytes + len(*text); text == &brief.Goal || text == &brief.Expect || text == &brief.Common {
-			size -= itemBytes
-		}
+	const notInAList = 3 // common, goal and expect
+	texts := textsOf(&brief)
+	size := len(brief.Input) + len(brief.OutputSchema) + itemBytes*(len(texts)-notInAList)
+	for _, text := range texts {
+		size += len(*text)
 	}
 	return int64(size)
 }

@@ -74,7 +74,8 @@ func (r *Runtime) newRun(agent abi.Agent, brief abi.Brief, options RunOptions) (
 	var random [8 + len(spec.Seed)]byte
 	_, _ = rand.Read(random[:])
 	spec.Run, spec.Seed = hex.EncodeToString(random[:8]), [32]byte(random[8:])
-	return spec, r.authorise(&spec, options)
+	err := r.authorise(&spec, options)
+	return spec, err
 }
 
 // authorise gives a root its grants and its account, and checks its limits.

@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/runtime/bundle"
@@ -66,7 +65,7 @@ func export(command *cobra.Command, recorded recording, path string) error {
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	write := func(w io.Writer) error {
-		if file, isFile := w.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		if isTerminal(w) {
 			return errors.New("that is a terminal, and the file is not text")
 		}
 		buffered := bufio.NewWriter(w)

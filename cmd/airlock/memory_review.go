@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
@@ -27,7 +25,7 @@ func (d *memoryDesk) reviewCommand() *cobra.Command {
 			return err
 		case len(accept)+len(reject) > 0:
 			return d.decideAll(ctx, pending, accept, reject)
-		case !d.json && len(pending) > 0 && isTerminalFile(d.stdin):
+		case !d.json && len(pending) > 0 && isTerminal(d.stdin):
 			return d.askAbout(ctx, pending)
 		}
 		return writeMemory(d, pending, "No proposal awaits review.", display.MemoryProposals)
@@ -36,11 +34,6 @@ func (d *memoryDesk) reviewCommand() *cobra.Command {
 	command.Flags().StringArrayVar(&accept, "accept", nil, "accept the proposal `ID`")
 	command.Flags().StringArrayVar(&reject, "reject", nil, "reject the proposal `ID`")
 	return command
-}
-
-func isTerminalFile(stream any) bool {
-	file, isFile := stream.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
 // decideAll decides nothing if an id is wrong, and goes on past a conflict.
