@@ -55,6 +55,8 @@ type Call struct {
 	Tenant string
 	Task   string
 	Run    string
+	// Workspace is the name that the run was given, for a tool that serves several.
+	Workspace string
 	// Path is the agent's place in the run: "0" for the root, and "0.2" for its second child.
 	Path string
 	// Agent is the agent's name, which it may have chosen itself. AgentID is the

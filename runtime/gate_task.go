@@ -54,7 +54,7 @@ func isWhole(scope host.Scope) bool { return scope.Allows(func(string) bool { re
 func (g *gate) childSpec(x *exchange, task abi.Task, handle int) (spec Spec, err error) {
 	path := g.spec.Path + "." + strconv.Itoa(handle)
 	spec = Spec{
-		Run: g.spec.Run, Path: path, Tenant: g.spec.Tenant, Task: g.spec.Task, Account: g.account,
+		Run: g.spec.Run, Path: path, Tenant: g.spec.Tenant, Task: g.spec.Task, Workspace: g.spec.Workspace, Account: g.account,
 		Brief: asGiven(task.Brief), Limits: g.limitsToInherit().Lower(task.Limits),
 		Seed: sha256.Sum256(append(g.spec.Seed[:], path...)), Attempt: g.spec.Attempt, Redo: g.spec.Redo,
 	}

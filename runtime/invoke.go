@@ -23,7 +23,7 @@ func invoke[T any](g *gate, x *exchange, tool knownTool, grants host.Grants, wor
 	agent := g.spec.Agent
 	call := host.Call{
 		Args: x.Args, Scope: grants.Scope(tool.spec.Name), Grants: grants,
-		Tenant: g.spec.Tenant, Task: g.spec.Task, Run: g.spec.Run, Path: g.spec.Path,
+		Tenant: g.spec.Tenant, Task: g.spec.Task, Workspace: g.spec.Workspace, Run: g.spec.Run, Path: g.spec.Path,
 		Agent: agent.Manifest.Name, AgentID: g.agentID(), Meter: meter.charge,
 		// A resumed run can make another call at the same place.
 		Key: fmt.Sprintf("%s/%d/%.12s", g.account, x.seq, digestOf(x.Name+string(x.Args))),

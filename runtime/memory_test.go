@@ -18,11 +18,12 @@ import (
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/internal/guesttest"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
 func newMemoryRig(t *testing.T, options runtime.Options) (*rig, *memory.Memory) {
 	t.Helper()
-	s, err := store.Open(filepath.Join(t.TempDir(), "store.db"), store.Options{})
+	s, err := sqlite.Open(filepath.Join(t.TempDir(), "store.db"), store.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,7 +18,7 @@ import (
 //
 // The journal carries no authority, so options must give the grants again, and name
 // the same tenant. Their limits are totals over all attempts, and those that are not
-// set stay as they were. The task stays too, as does the note unless one is given.
+// set stay as they were. The task and the workspace stay too, as does the note unless one is given.
 func (r *Runtime) Resume(ctx context.Context, runID string, options RunOptions) (abi.Result, error) {
 	_, going := r.going.LoadOrStore(runID, true)
 	if !going {

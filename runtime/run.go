@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime/journal"
 )
 
 // RunOptions say what one run may do. The zero value allows no tool and no
@@ -32,8 +34,12 @@ type RunOptions struct {
 	// if it returns no answers, the run ends as needs_input. It must return when ctx ends.
 	Answer func(ctx context.Context, asking abi.Result) ([]string, error)
 
-	// Tenant and Task are handed to tools and to the resolver.
-	Tenant, Task string
+	// ID names a new run, for a caller who needs its id before it begins. It must
+	// come from [NewRunID], and serve no other run.
+	ID string
+	// Tenant, Task and Workspace are names of your own, which are handed to tools.
+	// The resolver gets the tenant too.
+	Tenant, Task, Workspace string
 	// Account names an open account of [Options.Ledger] that the run is charged
 	// to as well, which puts one budget over many runs.
 	Account string
@@ -41,7 +47,17 @@ type RunOptions struct {
 	Note json.RawMessage
 }
 
-const rootPath = "0"
+const (
+	rootPath   = "0"
+	runIDBytes = 8
+)
+
+// NewRunID returns a random id for [RunOptions.ID].
+func NewRunID() string {
+	var random [runIDBytes]byte
+	_, _ = rand.Read(random[:])
+	return hex.EncodeToString(random[:])
+}
 
 // Run runs an agent and its descendants, and returns when all have ended.
 //
@@ -52,7 +68,9 @@ func (r *Runtime) Run(ctx context.Context, agent abi.Agent, brief abi.Brief, opt
 	if err != nil {
 		return abi.Result{}, err
 	}
-	r.going.Store(spec.Run, true)
+	if _, going := r.going.LoadOrStore(spec.Run, true); going {
+		return abi.Result{}, journal.ErrRunning
+	}
 	defer r.going.Delete(spec.Run)
 	report, err := r.Launch(ctx, spec, r.askUser(options))
 	return report.Result, err
@@ -60,7 +78,7 @@ func (r *Runtime) Run(ctx context.Context, agent abi.Agent, brief abi.Brief, opt
 
 func (r *Runtime) newRun(agent abi.Agent, brief abi.Brief, options RunOptions) (Spec, error) {
 	spec := Spec{
-		Path: rootPath, Tenant: options.Tenant, Task: options.Task,
+		Path: rootPath, Tenant: options.Tenant, Task: options.Task, Workspace: options.Workspace,
 		Agent: agent, Brief: asGiven(r.withoutSecrets(brief)), Limits: withDefaults(options.Limits.Or(r.options.Limits)),
 	}
 	for i := range spec.Brief.Resources {
@@ -71,9 +89,10 @@ func (r *Runtime) newRun(agent abi.Agent, brief abi.Brief, options RunOptions) (
 			spec.Artifacts = give(spec.Artifacts, resource, resource.Content)
 		}
 	}
-	var random [8 + len(spec.Seed)]byte
-	_, _ = rand.Read(random[:])
-	spec.Run, spec.Seed = hex.EncodeToString(random[:8]), [32]byte(random[8:])
+	if spec.Run = cmp.Or(options.ID, NewRunID()); len(spec.Run) != 2*runIDBytes || strings.Trim(spec.Run, "0123456789abcdef") != "" {
+		return spec, fmt.Errorf("%.40q is not a run's id", spec.Run)
+	}
+	_, _ = rand.Read(spec.Seed[:])
 	err := r.authorise(&spec, options)
 	return spec, err
 }

@@ -126,6 +126,10 @@ func (r *Runtime) Unload(agent abi.Agent) {
 	r.engine.Release(agent.Module)
 }
 
+// Room returns how many bytes of [Options.Pool] are free for new runs. One that
+// needs more waits for them.
+func (r *Runtime) Room() int64 { return r.pool.Room() }
+
 // Close cancels every run, waits for them to return, and frees every module.
 func (r *Runtime) Close() {
 	r.mu.Lock()

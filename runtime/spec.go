@@ -26,6 +26,8 @@ type Spec struct {
 	Path   string `json:"path"`
 	Tenant string `json:"tenant,omitempty"`
 	Task   string `json:"task,omitempty"`
+	// Workspace is a name, and never a path.
+	Workspace string `json:"workspace,omitempty"`
 	// Account is the ledger account above the instance's own.
 	Account string    `json:"account,omitempty"`
 	Agent   abi.Agent `json:"agent"`

@@ -20,6 +20,7 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/openai/openaitest"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
 const (
@@ -126,7 +127,7 @@ func inspectStore(t *testing.T, task string) (run string, inFlight map[string]bo
 		}
 	}
 	path := filepath.Join(sharedHome, "store.db")
-	kept, err := store.Open(path, store.Options{})
+	kept, err := sqlite.Open(path, store.Options{})
 	check(err)
 	defer func() { check(kept.Close()) }()
 

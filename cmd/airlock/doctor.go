@@ -18,6 +18,7 @@ import (
 	"github.com/airlock/airlock/host/workspace"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
 const doctorTimeout = 30 * time.Second
@@ -126,7 +127,7 @@ func (d *doctor) checkStore(ctx context.Context) display.Check {
 	if err != nil {
 		return this.is(display.Faulty, err, "Set AIRLOCK_HOME to a private folder on a local disk, or run with --no-store.")
 	}
-	return this.healthy("%s, format %d", d.home.path("store.db"), store.Format())
+	return this.healthy("%s, format %d", d.home.path("store.db"), sqlite.Format())
 }
 
 func (d *doctor) checkCache(context.Context) display.Check {

@@ -8,20 +8,21 @@ import (
 
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
-func (e environment) openStore() (*store.Store, error) {
+func (e environment) openStore() (*sqlite.Store, error) {
 	if e.home == "" {
 		return nil, errors.New("there is no home folder to keep runs in: set AIRLOCK_HOME")
 	}
 	quotas := e.settings.Store
-	return store.Open(e.home.path("store.db"), store.Options{
+	return sqlite.Open(e.home.path("store.db"), store.Options{
 		JournalQuota: quotas.JournalQuota.Size, ArtifactQuota: quotas.ArtifactQuota.Size, MemoryQuota: quotas.MemoryQuota.Size,
 	})
 }
 
 // findRun returns the id that the user means by an id, the start of just one, or "last".
-func findRun(ctx context.Context, s *store.Store, given string) (string, error) {
+func findRun(ctx context.Context, s *sqlite.Store, given string) (string, error) {
 	const shown = 5
 	filter := store.Filter{Prefix: given, Limit: shown}
 	switch given {
@@ -53,4 +54,4 @@ func findRun(ctx context.Context, s *store.Store, given string) (string, error) 
 }
 
 // openHomeStore is for commands that add nothing, and so need no settings.
-func openHomeStore() (*store.Store, error) { return environment{home: findHome()}.openStore() }
+func openHomeStore() (*sqlite.Store, error) { return environment{home: findHome()}.openStore() }

@@ -15,7 +15,7 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/bundle"
-	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
 // releaseVersion is set by the linker for a release. Other builds go by what Go notes of them.
@@ -62,7 +62,7 @@ func versionOf(release string, built *debug.BuildInfo) versionInfo {
 	v := versionInfo{
 		Version: cmp.Or(release, strings.Trim(built.Main.Version, "()"), "devel"),
 		Go:      goruntime.Version(), Platform: goruntime.GOOS + "/" + goruntime.GOARCH,
-		FuelSchedule: runtime.FuelSchedule, StoreFormat: store.Format(), ExportFormat: bundle.Version,
+		FuelSchedule: runtime.FuelSchedule, StoreFormat: sqlite.Format(), ExportFormat: bundle.Version,
 	}
 	v.ABI, _ = strconv.Atoi(strings.TrimPrefix(abi.ImportModule, "airlock_v"))
 	for _, setting := range built.Settings {

@@ -13,6 +13,7 @@ import (
 	"github.com/airlock/airlock/host/workspace"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
 const (
@@ -47,7 +48,7 @@ type outcome struct {
 }
 
 func (j job) run(ctx context.Context) (done outcome, err error) {
-	kept, err := store.Open(filepath.Join(j.Scratch, storeFile), store.Options{})
+	kept, err := sqlite.Open(filepath.Join(j.Scratch, storeFile), store.Options{})
 	if err != nil {
 		return done, err
 	}
@@ -84,7 +85,7 @@ func (j job) run(ctx context.Context) (done outcome, err error) {
 	return done, err
 }
 
-func (j job) brief(ctx context.Context, kept *store.Store) (abi.Brief, error) {
+func (j job) brief(ctx context.Context, kept *sqlite.Store) (abi.Brief, error) {
 	if j.Start == fromNothing {
 		return abi.Brief{Goal: j.Question}, nil
 	}
@@ -100,7 +101,7 @@ func (j job) brief(ctx context.Context, kept *store.Store) (abi.Brief, error) {
 }
 
 // historyOf returns a run's last model call with its reply, as the agent's input.
-func historyOf(ctx context.Context, kept *store.Store, run string) (json.RawMessage, error) {
+func historyOf(ctx context.Context, kept *sqlite.Store, run string) (json.RawMessage, error) {
 	records, err := kept.Records(ctx, run)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
 func TestMain(m *testing.M) {
@@ -39,7 +40,7 @@ func TestASuccessorFinishesFromTheSheet(t *testing.T) {
 		t.Errorf("got:\n%s", &shown)
 	}
 
-	kept, err := store.Open(filepath.Join(first.Scratch, storeFile), store.Options{})
+	kept, err := sqlite.Open(filepath.Join(first.Scratch, storeFile), store.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

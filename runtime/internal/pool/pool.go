@@ -79,6 +79,16 @@ func (p *Pool) Admit(ctx context.Context, size int64, isChild bool) (*Lease, err
 	return &Lease{p, size}, nil
 }
 
+// Room returns the size of the largest root that would not have to wait.
+func (p *Pool) Room() int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.children.Len()+p.roots.Len() > 0 {
+		return 0
+	}
+	return max(p.limit/8*rootShare-p.used, 0)
+}
+
 // update applies a change, and then admits whom it can.
 func (p *Pool) update(change func()) {
 	p.mu.Lock()

@@ -1,0 +1,124 @@
+package sqlite
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/journal"
+	"github.com/airlock/airlock/runtime/store"
+)
+
+const (
+	timedCalls    = 20
+	bytesPerToken = 4
+	messageBytes  = 50 * bytesPerToken
+)
+
+// talker sends one conversation again and again, two messages longer each time.
+// Its calls after the first average the given context.
+func talker(tokens int) []byte {
+	data, body := []byte(`{"op":"chat","max_tokens":100,"messages":[`), &strings.Builder{}
+	turns := tokens*bytesPerToken/(2*messageBytes) + timedCalls/2
+	for turn := range turns {
+		data = fmt.Appendf(data, `{"role":"assistant","content":%q},{"role":"user","content":%q}`, prose(uint64(2*turn), messageBytes), prose(uint64(2*turn+1), messageBytes))
+		if turn >= turns-timedCalls-1 {
+			patch := func(with string) {
+				fmt.Fprintf(body, "i32.const %d i32.const %d 0x3b 0 0 ", len(data), binary.LittleEndian.Uint16([]byte(with))) // i32.store16
+			}
+			patch("]}")
+			body.WriteString(sending(0, len(data)+2))
+			patch(", ")
+		}
+		data = append(data, ", "...)
+	}
+	const finish = `{"op":"finish","result":{"conclusion":"ok"}}`
+	return tinyGuest(append(data, finish...), body.String()+sending(len(data), len(finish)))
+}
+
+// BenchmarkModelCall times from one call of an instant model to the next, so it
+// leaves out the first, which stores the whole context.
+func BenchmarkModelCall(b *testing.B) {
+	for _, tokens := range []int{4_000, 100_000} {
+		for _, kind := range []string{"none", "memory", "store"} {
+			b.Run(fmt.Sprintf("tokens=%d/journal=%s", tokens, kind), func(b *testing.B) { benchmarkCalls(b, tokens, kind) })
+		}
+	}
+}
+
+func benchmarkCalls(b *testing.B, tokens int, kind string) {
+	var calls int
+	var began time.Time
+	var elapsed time.Duration
+	var stored int64
+	options, memory, size := runtime.Options{}, journal.NewMemory(1<<30), func() int64 { return 0 }
+	switch kind {
+	case "memory":
+		options.Journal = memory
+	case "store":
+		s := openAt(b, freshPath(b), store.Options{})
+		options.Journal, size = s, func() int64 { return queryOne[int64](b, s, `SELECT journal FROM tenants`) }
+	}
+	options.Model = modelFunc(func(prompt host.Prompt) string {
+		switch calls++; calls % (timedCalls + 1) {
+		case 1:
+			stored, began = stored-size(), time.Now()
+		case 0:
+			elapsed += time.Since(began)
+			stored += size()
+		}
+		return string(prose(uint64(len(prompt.Messages)), messageBytes))
+	})
+	airlock, err := runtime.New(options)
+	noError(b, err)
+	defer airlock.Close()
+	agent, err := airlock.Load(b.Context(), talker(tokens))
+	noError(b, err)
+	for b.Loop() {
+		result, err := airlock.Run(b.Context(), agent, abi.Brief{Goal: "talk"}, runtime.RunOptions{Limits: abi.Limits{Window: 1 << 20}})
+		if noError(b, err); result.Usage.ModelCalls != timedCalls+1 {
+			b.Fatalf("got %+v", result)
+		}
+		memory.Forget(result.RunID)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(elapsed.Seconds()*1e3/float64(b.N*timedCalls), "ms/call")
+	if kind == "store" {
+		b.ReportMetric(float64(stored)/float64(b.N*timedCalls), "stored-B/call")
+	}
+}
+
+// BenchmarkChildren writes 16 children at once, each with 20 frames, of which one reaches a model.
+func BenchmarkChildren(b *testing.B) {
+	ctx, s, child := b.Context(), openAt(b, freshPath(b), store.Options{}), 0
+	beginRecord(b, s, rootOf("run"))
+	var children sync.WaitGroup
+	for b.Loop() {
+		for range 16 {
+			child++
+			start, text := journal.Start{Run: "run", Path: fmt.Sprint("0.", child), Module: "m"}, prose(uint64(child), 4000)
+			children.Go(func() {
+				w, err := s.Begin(ctx, start, []byte("code"))
+				for seq := 0; seq < 20 && err == nil; seq++ {
+					if err = s.Intend(ctx, w, seq, journal.Intent{Request: text[:200*seq]}); err == nil && seq == 10 {
+						err = s.Stake(ctx, w, seq, abi.Usage{ModelCalls: 1})
+					}
+					err = cmp.Or(err, s.Conclude(ctx, w, seq, journal.Outcome{Reply: text[:100]}))
+				}
+				if err := cmp.Or(err, s.End(ctx, w, journal.Ending{})); err != nil {
+					b.Error(err)
+				}
+			})
+		}
+		children.Wait()
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(b.Elapsed().Seconds()*1e3/float64(child), "ms/child")
+}

@@ -1,0 +1,33 @@
+package sqlite
+
+import "database/sql"
+
+const chargeTenant = `INSERT INTO tenants VALUES (?1, ?2, ?3)
+	ON CONFLICT DO UPDATE SET journal = journal + ?2, artifacts = artifacts + ?3 RETURNING journal, artifacts`
+
+// statements are those that run for every record or entry, compiled once.
+type statements struct {
+	format, mark, undo, keep                                  *sql.Stmt
+	findRun, addRecord, lastRecord, addEntry, advance, charge *sql.Stmt
+}
+
+func (s *statements) prepare(db *sql.DB) (err error) {
+	for statement, query := range map[**sql.Stmt]string{
+		&s.format:    `PRAGMA user_version`,
+		&s.mark:      `SAVEPOINT change`,
+		&s.undo:      `ROLLBACK TO change`,
+		&s.keep:      `RELEASE change`,
+		&s.findRun:   `SELECT id, tenant, owner, attempts FROM runs WHERE name = ?`,
+		&s.addRecord: `INSERT INTO records (run, path, module, progress) VALUES (?, ?, ?, ?) RETURNING id`,
+		&s.lastRecord: `SELECT records.id, tenant, progress FROM runs JOIN records ON run = runs.id
+			WHERE name = ? AND path = ? ORDER BY records.id DESC LIMIT 1`,
+		&s.addEntry: `INSERT INTO entries VALUES (?, ?, ?)`,
+		&s.advance:  `UPDATE records SET progress = ?, journal = journal + ?, artifacts = artifacts + ? WHERE id = ?`,
+		&s.charge:   chargeTenant,
+	} {
+		if *statement, err = db.Prepare(query); err != nil {
+			return err
+		}
+	}
+	return nil
+}

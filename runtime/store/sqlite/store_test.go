@@ -1,0 +1,116 @@
+package sqlite
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"testing/fstest"
+
+	"github.com/airlock/airlock/runtime/journal"
+	"github.com/airlock/airlock/runtime/journal/journaltest"
+	"github.com/airlock/airlock/runtime/store"
+)
+
+func TestStoreConforms(t *testing.T) {
+	journaltest.Run(t, func(t *testing.T) journal.Journal { return openAt(t, freshPath(t), store.Options{}) })
+}
+
+func TestOnlyTheUserCanReadTheStore(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("files take their folder's rights on Windows")
+	}
+	path := freshPath(t)
+	wantPrivate := func() {
+		t.Helper()
+		seen := 0
+		noError(t, filepath.Walk(filepath.Dir(path), func(name string, info fs.FileInfo, err error) error {
+			if seen++; err == nil && info.Mode().Perm()&0o077 != 0 {
+				t.Errorf("%s has the mode %v", name, info.Mode())
+			}
+			return err
+		}))
+		if seen != 7 {
+			t.Errorf("saw %d names, want two folders, the file, its log, the log's index and two locks", seen)
+		}
+	}
+	s := openAt(t, path, store.Options{})
+	recordRun(t, s, rootOf("run"), 1, 100, journal.Ending{})
+	wantPrivate()
+
+	noError(t, s.Close(), os.Chmod(path, 0o644))
+	openAt(t, path, store.Options{})
+	wantPrivate()
+}
+
+func TestAPathIsNeverReadAsAnAddress(t *testing.T) {
+	name := "月 50%#a&b=c"
+	if runtime.GOOS != "windows" {
+		name += "?mode=memory"
+	}
+	t.Chdir(t.TempDir())
+	s := openAt(t, filepath.Join(name, name), store.Options{})
+	recordRun(t, s, rootOf("run"), 1, 100, journal.Ending{})
+	noError(t, s.Close())
+	if size := sizeOf(filepath.Join(name, name)); size == 0 {
+		t.Error("nothing was written to the path")
+	}
+}
+
+func TestOpenExplainsWhatIsInTheWay(t *testing.T) {
+	dir := t.TempDir()
+	noError(t, os.WriteFile(filepath.Join(dir, "file"), nil, 0o600))
+	_, err := Open(filepath.Join(dir, "file", "store.db"), store.Options{})
+	wantWords(t, err, "the store", "cannot be used", "file")
+	_, err = Open(dir, store.Options{})
+	wantWords(t, err, "the store", "is not a file")
+	_, err = Open("", store.Options{})
+	wantWords(t, err, "needs a path")
+	_, err = Open(freshPath(t), store.Options{JournalQuota: -1})
+	wantWords(t, err, "negative")
+}
+
+// withStep returns the migrations of a later version.
+func withStep(t *testing.T, step string) fs.FS {
+	steps := fstest.MapFS{"migrations/9999_later.sql": {Data: []byte(step)}}
+	names, err := fs.Glob(migrations, "migrations/*.sql")
+	noError(t, err)
+	for _, name := range names {
+		data, err := migrations.ReadFile(name)
+		noError(t, err)
+		steps[name] = &fstest.MapFile{Data: data}
+	}
+	return steps
+}
+
+func TestAFailedMigrationChangesNothing(t *testing.T) {
+	path := freshPath(t)
+	s := openAt(t, path, store.Options{})
+	recordRun(t, s, rootOf("run"), 3, 500, journal.Ending{})
+	wantWords(t, s.migrate(withStep(t, `DELETE FROM entries; DROP TABLE missing`)), "9999_later.sql")
+	noError(t, s.Close())
+	wantExchanges(t, openAt(t, path, store.Options{}), "run", 500, 3)
+}
+
+func TestANewerStoreIsRefusedAndLeftAlone(t *testing.T) {
+	path := freshPath(t)
+	older, newer := openAt(t, path, store.Options{}), openAt(t, path, store.Options{})
+	w := beginRecord(t, older, rootOf("run"))
+	noError(t, exchange(t, older, w, 0, 500), newer.migrate(withStep(t, `ALTER TABLE runs ADD COLUMN later`)))
+	if err := exchange(t, older, w, 1, 500); !errors.Is(err, ErrNewer) {
+		t.Errorf("a process that was already running got %v, want ErrNewer", err)
+	}
+	wantExchanges(t, newer, "run", 500, 1)
+	noError(t, older.Close(), newer.Close())
+
+	before := fileBytes(t, path)
+	_, err := Open(path, store.Options{})
+	if wantWords(t, err, "store.db has format", "Upgrade"); !errors.Is(err, ErrNewer) {
+		t.Errorf("got %v, want ErrNewer", err)
+	}
+	if string(fileBytes(t, path)) != string(before) {
+		t.Error("the file has changed")
+	}
+}
