@@ -1,6 +1,12 @@
 package runtime
 
-import "github.com/airlock/airlock/abi"
+import (
+	"context"
+	"time"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
+)
 
 // An Event is a step of one instance. An instance's events come in order, from
 // Started to Finished, and those of its children lie between the two.
@@ -9,7 +15,13 @@ import "github.com/airlock/airlock/abi"
 // model, so show them as plain text.
 type Event struct {
 	Kind EventKind `json:"kind"`
+	// Time is when it happened. For a call, that is its end.
+	Time time.Time `json:"time,omitzero"`
 	Run  string    `json:"run"`
+	// Attempt counts the times that the run has been resumed.
+	Attempt int    `json:"attempt,omitempty"`
+	Tenant  string `json:"tenant,omitempty"`
+	Task    string `json:"task,omitempty"`
 	// Path is "0" for the root, and "0.2" for its second child.
 	Path  string `json:"path"`
 	Agent string `json:"agent"`
@@ -18,12 +30,23 @@ type Event struct {
 	Status string `json:"status,omitempty"`
 	// Detail is a tool's arguments, or the bulk of a line of the log.
 	Detail string `json:"detail,omitempty"`
+	// Took is how long a call lasted. For Finished, it is what counted against the timeout.
+	Took time.Duration `json:"took_ns,omitempty"`
 
 	Brief  *abi.Brief  `json:"brief,omitempty"`  // Started
 	Limits abi.Limits  `json:"limits,omitzero"`  // Started
 	Charge abi.Usage   `json:"charge,omitzero"`  // ModelCalled
 	Error  *abi.Error  `json:"error,omitempty"`  // ToolCalled, if refused or failed
 	Result *abi.Result `json:"result,omitempty"` // Asked and Finished
+
+	// These three are for ModelCalled. Fault is empty if the model answered, and else
+	// context_full, unavailable (worth another try), failed, or why the instance was stopped.
+	Embedding    bool             `json:"embedding,omitempty"`
+	FinishReason abi.FinishReason `json:"finish_reason,omitempty"`
+	Fault        string           `json:"fault,omitempty"`
+	// KnownTool says that the Text of ToolCalled names one of [Options.Tools], and is
+	// not just what a guest sent. Which tools exist is not for a tenant to learn.
+	KnownTool bool `json:"-"`
 }
 
 // EventKind says what happened, and what an event's Text is. Later releases may add kinds.
@@ -44,8 +67,45 @@ const (
 )
 
 func (g *gate) emit(event Event) {
-	if receive := g.runtime.options.Events; receive != nil {
-		event.Run, event.Path, event.Agent = g.spec.Run, g.spec.Path, g.spec.Agent.Manifest.Name
-		receive(event)
+	receive := g.runtime.options.Events
+	if receive == nil {
+		return
 	}
+	event.Run, event.Attempt, event.Path, event.Agent = g.spec.Run, g.spec.Attempt, g.spec.Path, g.spec.Agent.Manifest.Name
+	event.Tenant, event.Task = g.spec.Tenant, g.spec.Task
+	if event.Time.IsZero() {
+		event.Time = time.Now()
+	}
+	if event.Kind == Finished {
+		event.Took = g.watch.Used()
+	}
+	receive(event)
+}
+
+// eventTime reads the clock only if someone receives events.
+func (g *gate) eventTime() (now time.Time) {
+	if g.runtime.options.Events != nil {
+		now = time.Now()
+	}
+	return now
+}
+
+// called returns the event of a call that has just ended.
+func (g *gate) called(kind EventKind, name string, began time.Time) Event {
+	now := g.eventTime()
+	return Event{Kind: kind, Text: name, Time: now, Took: now.Sub(began)}
+}
+
+func (g *gate) faultOf(failed *host.ModelError) string {
+	switch {
+	case failed == nil:
+		return ""
+	case g.ctx.Err() != nil:
+		return string(asFailure(context.Cause(g.ctx)).Reason)
+	case failed.ContextFull:
+		return "context_full"
+	case failed.Retry:
+		return "unavailable"
+	}
+	return "failed"
 }

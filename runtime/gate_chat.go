@@ -117,22 +117,25 @@ func (g *gate) attempt(x *exchange, model *meteredModel, prompt host.Prompt, cou
 		return nil, g.unreserve(id, err)
 	}
 	var completion host.Completion
-	failed := &host.ModelError{Unbilled: true}
+	failed, began := &host.ModelError{Unbilled: true}, g.eventTime()
 	if g.ctx.Err() == nil {
 		completion, err = model.complete(g.ctx, prompt)
 		completion.Message, failed = g.redacted(completion.Message, asModelError(err))
 	}
+	event := g.called(ModelCalled, g.model, began)
 	use := model.use(count, completion, failed)
 	use.ID = id
-	charge := model.charge(use)
-	x.outcome.Charge = x.outcome.Charge.Plus(charge)
+	event.Charge, event.Fault = model.charge(use), g.faultOf(failed)
+	x.outcome.Charge = x.outcome.Charge.Plus(event.Charge)
 
 	var commit func(context.Context) error
 	if failed == nil {
+		completion.FinishReason = cmp.Or(completion.FinishReason, abi.FinishStop)
+		event.FinishReason = completion.FinishReason
 		commit = func(ctx context.Context) error { return g.commitReply(ctx, x, completion, use) }
 	}
 	err = books.Settle(g.books, g.account, use, commit)
-	g.emit(Event{Kind: ModelCalled, Text: g.model, Charge: charge})
+	g.emit(event)
 	if failed != nil || err != nil {
 		return failed, err
 	}
@@ -147,7 +150,7 @@ func (g *gate) unreserve(id string, cause error) error {
 func (g *gate) commitReply(ctx context.Context, x *exchange, completion host.Completion, use ledger.Use) error {
 	completion.Message.Role = abi.RoleAssistant
 	var reply any = abi.ChatReply{
-		Message: completion.Message, FinishReason: cmp.Or(completion.FinishReason, abi.FinishStop),
+		Message: completion.Message, FinishReason: completion.FinishReason,
 		Model: g.model, PromptTokens: use.Prompt, CompletionTokens: use.Completion,
 	}
 	if err := g.setReply(x, abi.Reply[any]{OK: &reply}); err != nil {

@@ -48,14 +48,17 @@ func (g *gate) embed(x *exchange, texts []string) (_ host.Embedding, _ *host.Mod
 	if err := g.stake(x, embedder.charge(ledger.Use{Prompt: call.Prompt, Estimated: true})); err != nil {
 		return host.Embedding{}, nil, g.unreserve(call.ID, err)
 	}
+	began := g.eventTime()
 	embedding, err := embedder.embed(g.ctx, texts)
+	event := g.called(ModelCalled, embedder.Name(), began)
 	_, failed := g.redacted(abi.Message{}, asModelError(err))
 	use := ledger.Use{ID: call.ID, Prompt: embedding.Tokens}
 	if use.Prompt <= 0 && (failed == nil || !failed.Unbilled) {
 		use.Prompt, use.Estimated = count.Plain, true
 	}
-	x.outcome.Charge = x.outcome.Charge.Plus(embedder.charge(use))
+	event.Embedding, event.Charge, event.Fault = true, embedder.charge(use), g.faultOf(failed)
+	x.outcome.Charge = x.outcome.Charge.Plus(event.Charge)
 	err = books.Settle(g.books, g.account, use, nil)
-	g.emit(Event{Kind: ModelCalled, Text: embedder.Name(), Charge: embedder.charge(use)})
+	g.emit(event)
 	return embedding, failed, err
 }

@@ -3,6 +3,7 @@ package runtime
 import (
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -14,6 +15,7 @@ func (g *gate) tool(x *exchange) (abi.ToolReply, error) {
 	if len(x.Args) == 0 || string(x.Args) == "null" {
 		x.Args = json.RawMessage("{}")
 	}
+	began := g.eventTime()
 	output, err := g.useTool(x)
 	if err == nil {
 		err = checkToolReply(output.ToolReply, g.runtime.options.MaxRequest)
@@ -23,11 +25,24 @@ func (g *gate) tool(x *exchange) (abi.ToolReply, error) {
 		err = g.shelve(output.Text, output.Sources)
 	}
 	x.outcome.Denials = append(x.outcome.Denials, output.Denials...)
-	event := Event{Kind: ToolCalled, Text: x.Name, Detail: string(x.Args)}
-	if event.Error, _ = errors.AsType[*abi.Error](err); err == nil || event.Error != nil {
-		g.emit(event)
+	if g.runtime.options.Events != nil {
+		g.emitToolCall(x, began, err)
 	}
 	return output.ToolReply, x.deny(x.Name, err)
+}
+
+func (g *gate) emitToolCall(x *exchange, began time.Time, err error) {
+	event := g.called(ToolCalled, x.Name, began)
+	event.Detail = string(x.Args)
+	_, event.KnownTool = g.runtime.tools.byName[x.Name]
+	if event.Error, _ = errors.AsType[*abi.Error](err); err != nil && event.Error == nil {
+		// A limit stopped the instance before the call began.
+		if x.outcome.Charge.ToolCalls == 0 {
+			return
+		}
+		event.Error = abi.Errorf(abi.Stopped, "the agent was stopped: %s", asFailure(err).Reason)
+	}
+	g.emit(event)
 }
 
 // useTool tries the grants that need no approval first, so that nobody is asked in vain.
