@@ -16,7 +16,7 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/host/openai"
-	"github.com/airlock/airlock/runtime/store/sqlite"
+	"github.com/airlock/airlock/runtime/store"
 )
 
 // openMemory returns the tools if a grant reaches them, and gives the runtime their embedder.
@@ -38,7 +38,7 @@ func (s *session) openMemory(granted map[string]bool) ([]host.Tool, error) {
 }
 
 // newMemory gives one notice of each kind of loss, however many calls suffer it.
-func (e environment) newMemory(s *sqlite.Store, notice func(format string, args ...any)) (*memory.Memory, error) {
+func (e environment) newMemory(s store.Store, notice func(format string, args ...any)) (*memory.Memory, error) {
 	set := e.settings.Memory
 	var warned sync.Map
 	options := memory.Options{

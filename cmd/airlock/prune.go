@@ -12,7 +12,6 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
 func newPruneCommand() *cobra.Command {
@@ -62,7 +61,7 @@ last run. Long-term memory stays, and so does a run that is still going.`,
 	return command
 }
 
-func pruneRuns(ctx context.Context, s *sqlite.Store, filter store.Filter, dryRun bool) (display.Pruning, error) {
+func pruneRuns(ctx context.Context, s store.Store, filter store.Filter, dryRun bool) (display.Pruning, error) {
 	pruning := display.Pruning{DryRun: dryRun, Runs: []store.Summary{}, Running: []string{}}
 	if !dryRun {
 		var err error

@@ -13,7 +13,7 @@ import (
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/bundle"
 	"github.com/airlock/airlock/runtime/journal"
-	"github.com/airlock/airlock/runtime/store/sqlite"
+	"github.com/airlock/airlock/runtime/store"
 )
 
 const recordingHelp = `RUN is an id from 'airlock runs', the start of one, or "last". FILE comes from
@@ -24,7 +24,7 @@ type recording struct {
 	journal.Reader
 	id string
 	// store is nil for a file.
-	store *sqlite.Store
+	store store.Store
 }
 
 func (r recording) close() {

@@ -20,7 +20,7 @@ import (
 	"github.com/airlock/airlock/host/secret"
 	"github.com/airlock/airlock/host/workspace"
 	"github.com/airlock/airlock/runtime"
-	"github.com/airlock/airlock/runtime/store/sqlite"
+	"github.com/airlock/airlock/runtime/store"
 )
 
 // A session is one attempt at a run, from its set-up to its result.
@@ -31,7 +31,7 @@ type session struct {
 	stdout, stderr io.Writer
 	// user is nil off a terminal, and store if nothing is recorded.
 	user  *prompter
-	store *sqlite.Store
+	store store.Store
 
 	found    *catalog.Entry
 	source   *catalog.Source

@@ -11,18 +11,22 @@ import (
 	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
-func (e environment) openStore() (*sqlite.Store, error) {
+func (e environment) openStore() (store.Store, error) {
 	if e.home == "" {
 		return nil, errors.New("there is no home folder to keep runs in: set AIRLOCK_HOME")
 	}
 	quotas := e.settings.Store
-	return sqlite.Open(e.home.path("store.db"), store.Options{
+	s, err := sqlite.Open(e.home.path("store.db"), store.Options{
 		JournalQuota: quotas.JournalQuota.Size, ArtifactQuota: quotas.ArtifactQuota.Size, MemoryQuota: quotas.MemoryQuota.Size,
 	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // findRun returns the id that the user means by an id, the start of just one, or "last".
-func findRun(ctx context.Context, s *sqlite.Store, given string) (string, error) {
+func findRun(ctx context.Context, s store.Store, given string) (string, error) {
 	const shown = 5
 	filter := store.Filter{Prefix: given, Limit: shown}
 	switch given {
@@ -54,4 +58,4 @@ func findRun(ctx context.Context, s *sqlite.Store, given string) (string, error)
 }
 
 // openHomeStore is for commands that add nothing, and so need no settings.
-func openHomeStore() (*sqlite.Store, error) { return environment{home: findHome()}.openStore() }
+func openHomeStore() (store.Store, error) { return environment{home: findHome()}.openStore() }

@@ -15,7 +15,6 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
 // TestStoreScripts gives each script a home of its own, as they list and delete all that is in it.
@@ -100,7 +99,7 @@ func TestQuotasComeFromTheUsersSettingsAlone(t *testing.T) {
 			if e.settings.Model != "m" || e.settings.Store.ArtifactQuota.Size != 0 {
 				t.Errorf("the workspace gave %+v", e.settings)
 			}
-			var s *sqlite.Store
+			var s store.Store
 			if s, err = e.openStore(); err == nil {
 				_, err = s.Begin(t.Context(), journal.Start{Run: "run", Path: "0"}, nil)
 				_ = s.Close()

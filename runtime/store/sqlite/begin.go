@@ -53,7 +53,7 @@ func (s *Store) Begin(ctx context.Context, start journal.Start, module []byte) (
 		if entry, err = packEntry(run.index, entryID(w.Epoch, startSlot, 0), start, spec); err != nil {
 			return err
 		}
-		if err := keepModule(tx, tenant, start.Module, module, code); err != nil {
+		if _, err := keepModule(tx, tenant, start.Module, module, code); err != nil {
 			return err
 		}
 		used, err := s.addEntry(tx, tenant, entry, nil, progress{}, 0)

@@ -90,6 +90,8 @@ type progress struct {
 	// Open says that the last frame has no outcome. Stake is that frame's.
 	Open  bool       `json:"open,omitempty"`
 	Stake *abi.Usage `json:"stake,omitempty"`
+	// Hour is when that stake was first made.
+	Hour int64 `json:"hour,omitempty"`
 	// Settled is the sum of the outcomes' charges.
 	Settled abi.Usage `json:"settled,omitzero"`
 	Ended   bool      `json:"ended,omitempty"`

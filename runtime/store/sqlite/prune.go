@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/internal/shelf"
 )
 
 // sweepStep is how many rows or pages one transaction frees, so that other writers get their turn.
@@ -50,6 +51,8 @@ func (s *Store) pruneRun(ctx context.Context, name string, filter store.Filter) 
 		_, err = tx.Exec(`UPDATE tenants SET journal = tenants.journal - freed.journal, artifacts = tenants.artifacts - freed.artifacts
 			FROM (SELECT tenant, sum(journal) AS journal, sum(artifacts) AS artifacts FROM runs JOIN records ON run = runs.id WHERE name = ?1) AS freed
 			WHERE name = freed.tenant;
+			DELETE FROM events WHERE run = ?1;
+			DELETE FROM items WHERE run = ?1 AND run != '';
 			DELETE FROM runs WHERE name = ?1`, name)
 		if err != nil {
 			return 0, err
@@ -125,7 +128,7 @@ func (s *Store) sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, next := range append(steps, dropUnusedModules, dropFreePages) {
+	for _, next := range append(steps, dropStrays, dropUnusedModules, dropFreePages) {
 		if err := s.inSteps(ctx, next); err != nil {
 			return err
 		}
@@ -133,14 +136,19 @@ func (s *Store) sweep(ctx context.Context) error {
 	return s.emptyLog()
 }
 
+// dropStrays deletes the items and events of runs that never began.
+func dropStrays(tx *sql.Tx, _ int64) (int64, error) {
+	const stray = `written < ?1 AND run NOT IN (SELECT name FROM runs)`
+	_, err := tx.Exec(`DELETE FROM items WHERE run != '' AND `+stray+`;
+		DELETE FROM events WHERE run IN (SELECT run FROM events WHERE number = 1 AND `+stray+`)`, time.Now().Add(-shelf.Grace).UnixMilli())
+	return 0, err
+}
+
 func dropUnusedModules(tx *sql.Tx, _ int64) (int64, error) {
-	const unused = `(digest, tenant) NOT IN (SELECT module, tenant FROM records JOIN runs ON run = runs.id)`
-	_, err := tx.Exec(`
-		UPDATE tenants SET journal = journal - freed.bytes
-			FROM (SELECT tenant, sum(bytes) AS bytes FROM module_uses WHERE ` + unused + ` GROUP BY tenant) AS freed WHERE name = freed.tenant;
-		DELETE FROM module_uses WHERE ` + unused + `;
-		DELETE FROM modules WHERE digest NOT IN (SELECT digest FROM module_uses);
-		DELETE FROM tenants WHERE name NOT IN (SELECT tenant FROM runs)`)
+	if err := dropModules(tx, "true", "true"); err != nil {
+		return 0, err
+	}
+	_, err := tx.Exec(`DELETE FROM tenants WHERE journal = 0 AND artifacts = 0`)
 	return 0, err
 }
 

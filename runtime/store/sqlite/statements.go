@@ -9,6 +9,7 @@ const chargeTenant = `INSERT INTO tenants VALUES (?1, ?2, ?3)
 type statements struct {
 	format, mark, undo, keep                                  *sql.Stmt
 	findRun, addRecord, lastRecord, addEntry, advance, charge *sql.Stmt
+	spend, addEvent                                           *sql.Stmt
 }
 
 func (s *statements) prepare(db *sql.DB) (err error) {
@@ -24,6 +25,8 @@ func (s *statements) prepare(db *sql.DB) (err error) {
 		&s.addEntry: `INSERT INTO entries VALUES (?, ?, ?)`,
 		&s.advance:  `UPDATE records SET progress = ?, journal = journal + ?, artifacts = artifacts + ? WHERE id = ?`,
 		&s.charge:   chargeTenant,
+		&s.spend:    `INSERT INTO spending VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET tokens = tokens + ?3`,
+		&s.addEvent: `INSERT INTO events VALUES (?1, (SELECT ifnull(max(number), 0) + 1 FROM events WHERE run = ?1), ?2, ?3) RETURNING number`,
 	} {
 		if *statement, err = db.Prepare(query); err != nil {
 			return err

@@ -7,10 +7,11 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime/journal"
+	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/pack"
 )
 
-var _ journal.Journal = (*Store)(nil)
+var _ store.Store = (*Store)(nil)
 
 // An addition is one entry for a record.
 type addition struct {
@@ -48,14 +49,18 @@ func (s *Store) Intend(ctx context.Context, w journal.Writer, seq int, intent jo
 // until the outcome's row takes it over.
 func (s *Store) Stake(ctx context.Context, w journal.Writer, seq int, most abi.Usage) error {
 	err := s.write(ctx, func(tx *sql.Tx) error {
-		_, p, err := s.current(tx, w)
+		tenant, p, err := s.current(tx, w)
 		if err != nil {
 			return err
 		}
 		if !p.isOpen(seq) {
 			return journal.ErrOutOfOrder
 		}
+		before := p
 		p.Stake = &most
+		if err := s.spend(tx, tenant, before, &p); err != nil {
+			return err
+		}
 		return s.advance(tx, w.Epoch, p, held{})
 	})
 	if err != nil {
@@ -120,11 +125,14 @@ func (s *Store) add(ctx context.Context, w journal.Writer, a addition) error {
 		if err != nil {
 			return err
 		}
-		stake := p.Stake
+		before := p
 		if !a.advance(&p) {
 			return journal.ErrOutOfOrder
 		}
-		used, err := s.addEntry(tx, tenant, entry, stake, p, a.artifacts)
+		if err := s.spend(tx, tenant, before, &p); err != nil {
+			return err
+		}
+		used, err := s.addEntry(tx, tenant, entry, before.Stake, p, a.artifacts)
 		if err != nil || a.then == nil {
 			return err
 		}
