@@ -65,6 +65,9 @@ type Account struct {
 	// Spent is what the subtree used of models and tools before it was resumed. It
 	// counts in this account alone, since those above have been charged for it.
 	Spent abi.Usage
+	// Attempt rises when a run is resumed, and Takeover when a worker replaces
+	// another within an attempt.
+	Attempt, Takeover int
 }
 
 // A Call is a model call that is about to be sent.
