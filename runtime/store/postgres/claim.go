@@ -1,0 +1,32 @@
+package postgres
+
+import "context"
+
+// A claim is the right to write as one holder of a name. Its number is 0 where there is none.
+type claim struct {
+	run, name string
+	number    int
+}
+
+// claimKey is the same for every Store of a database.
+type claimKey struct{ database string }
+
+func (s *Store) claimOf(ctx context.Context) claim {
+	held, _ := ctx.Value(claimKey{s.name}).(claim)
+	return held
+}
+
+// Claim takes a name within a run from whoever holds it, and returns how many times it
+// has been claimed. Writes under the fenced context fail with journal.ErrSuperseded once
+// the name is claimed again. When Claim returns, no write of an earlier holder can commit.
+func (s *Store) Claim(ctx context.Context, run, name string) (fenced context.Context, number int, err error) {
+	err = s.write(ctx, func(ctx context.Context, t *tx) error {
+		t.queue(`SELECT pg_advisory_xact_lock(claim_lock($1, $2))`, run, name)
+		return t.row(ctx, `INSERT INTO claims AS c VALUES ($1, $2, 1)
+			ON CONFLICT (run, name) DO UPDATE SET number = c.number + 1 RETURNING number`, run, name).Scan(&number)
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	return context.WithValue(ctx, claimKey{s.name}, claim{run, name, number}), number, nil
+}

@@ -1,0 +1,113 @@
+package postgres
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+type watchers struct {
+	mu sync.Mutex
+	// byTopic is nil until the listener is started.
+	byTopic map[string]map[chan struct{}]bool
+}
+
+// digestOf lets a topic have any length and any bytes.
+func digestOf(topic string) string {
+	sum := sha256.Sum256([]byte(topic))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Announce wakes those who watch a topic, in every process.
+func (s *Store) Announce(ctx context.Context, topic string) error {
+	return s.write(ctx, func(_ context.Context, t *tx) error {
+		t.announce(topic)
+		return nil
+	})
+}
+
+// announce takes effect with the commit.
+func (t *tx) announce(topic string) { t.queue(`SELECT pg_notify('airlock', $1)`, digestOf(topic)) }
+
+// Watch signals on changed after a topic is announced, and whenever an announcement may have
+// been missed, as after a lost connection, or when the store is closed. Signals that are not yet
+// received merge into one. So watch first, then look at the state, and look again at each signal.
+func (s *Store) Watch(topic string) (changed <-chan struct{}, stop func()) {
+	w, signal := &s.watchers, make(chan struct{}, 1)
+	topic = digestOf(topic)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if s.life.Err() != nil {
+		signal <- struct{}{}
+		return signal, func() {}
+	}
+	if w.byTopic == nil {
+		w.byTopic = map[string]map[chan struct{}]bool{}
+		s.background.Go(s.keepListening)
+	}
+	if w.byTopic[topic] == nil {
+		w.byTopic[topic] = map[chan struct{}]bool{}
+	}
+	w.byTopic[topic][signal] = true
+	return signal, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if delete(w.byTopic[topic], signal); len(w.byTopic[topic]) == 0 {
+			delete(w.byTopic, topic)
+		}
+	}
+}
+
+func (s *Store) keepListening() {
+	defer s.watchers.wakeAll()
+	for s.life.Err() == nil {
+		s.listen(s.life)
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-s.life.Done():
+		}
+	}
+}
+
+// listen returns when its connection is lost.
+func (s *Store) listen(ctx context.Context) {
+	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
+	if err != nil {
+		return
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	if _, err := conn.Exec(ctx, `LISTEN airlock`); err != nil {
+		return
+	}
+	s.watchers.wakeAll()
+	for {
+		notice, err := conn.WaitForNotification(ctx)
+		if err != nil {
+			return
+		}
+		s.watchers.mu.Lock()
+		wake(s.watchers.byTopic[notice.Payload])
+		s.watchers.mu.Unlock()
+	}
+}
+
+func (w *watchers) wakeAll() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, signals := range w.byTopic {
+		wake(signals)
+	}
+}
+
+func wake(signals map[chan struct{}]bool) {
+	for signal := range signals {
+		select {
+		case signal <- struct{}{}:
+		default:
+		}
+	}
+}
