@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/shell/internal/sandbox"
 	"github.com/airlock/airlock/host/workspace"
 )
@@ -56,35 +57,41 @@ type Options struct {
 
 // A Tool is Bash over one workspace. It is safe for concurrent use.
 type Tool struct {
-	workspace *workspace.Workspace
+	workspace stager
 	sandbox   *sandbox.Sandbox
 	limits    sandbox.Limits
 	output    int
-	caches    caches
+	caches    *caches
+}
+
+// A stager is a workspace, or a set of them.
+type stager interface {
+	Stage(context.Context, host.Call, func(workspace.View) error) (workspace.Outcome, error)
 }
 
 // New returns the tool, which must be closed. It succeeds without bubblewrap,
 // and then each call is refused with the error of [Available].
 func New(ws *workspace.Workspace, options Options) (*Tool, error) {
-	t, err := newTool(ws, options)
+	if ws == nil {
+		return nil, errors.New("shell: it needs a workspace")
+	}
+	t, err := newTool(ws, ws.Dir(), options)
 	if err != nil {
 		return nil, fmt.Errorf("shell: %w", err)
 	}
 	return t, nil
 }
 
-func newTool(ws *workspace.Workspace, o Options) (*Tool, error) {
+func newTool(ws stager, dir string, o Options) (*Tool, error) {
 	const maxOutput, maxProcesses = 64 << 20, 1 << 22
 	switch {
-	case ws == nil:
-		return nil, errors.New("it needs a workspace")
 	case o.Timeout < 0 || o.Processes < 0 || min(o.Memory, o.FileSize, o.Disk, o.Temp, o.Output) < 0:
 		return nil, errors.New("a limit is negative")
 	case o.Output > maxOutput || o.Processes > maxProcesses:
 		return nil, fmt.Errorf("the limits are at most %s of output and %d processes", abi.Size(maxOutput), maxProcesses)
 	}
 	box, err := sandbox.New(sandbox.Config{
-		Workspace: ws.Dir(), Bubblewrap: o.Bubblewrap, Mounts: o.Mounts, Exclude: o.Exclude,
+		Workspace: dir, Bubblewrap: o.Bubblewrap, Mounts: o.Mounts, Exclude: o.Exclude,
 		Path: o.Path, Env: o.Env, UnixSockets: o.UnixSockets,
 	})
 	if err != nil {
@@ -98,7 +105,7 @@ func newTool(ws *workspace.Workspace, o Options) (*Tool, error) {
 		Disk:      cmp.Or(o.Disk, 2<<30),
 		Temp:      cmp.Or(o.Temp, 1<<30),
 	}
-	return &Tool{workspace: ws, sandbox: box, limits: limits, output: int(cmp.Or(o.Output, 32<<10))}, nil
+	return &Tool{workspace: ws, sandbox: box, limits: limits, output: int(cmp.Or(o.Output, 32<<10)), caches: newCaches()}, nil
 }
 
 // Close waits for a running command and removes the caches. Later calls fail.

@@ -85,8 +85,11 @@ const (
 //
 // New files that may not leave the view, such as build output, stay in it for
 // later commands that have the same grants for files.
-func (w *Workspace) Stage(ctx context.Context, call host.Call, run func(View) error) (outcome Outcome, err error) {
-	s := &w.stage
+func (w *Workspace) Stage(ctx context.Context, call host.Call, run func(View) error) (Outcome, error) {
+	return w.stageIn(ctx, &w.stage, call, run)
+}
+
+func (w *Workspace) stageIn(ctx context.Context, s *stage, call host.Call, run func(View) error) (outcome Outcome, err error) {
 	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return Outcome{}, err
 	}

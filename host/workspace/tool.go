@@ -58,14 +58,14 @@ func (r *request) as(tool string) *request {
 
 // A tool decodes arguments of type Args, and runs one request with them.
 type tool[Args any] struct {
-	workspace *Workspace
+	place     place
 	def       abi.ToolDef
 	share     int64
 	arguments []string
 	run       func(*request, Args) (host.Output, error)
 }
 
-func newTool[Args any](w *Workspace, name string, share int64, description string, run func(*request, Args) (host.Output, error)) host.Tool {
+func newTool[Args any](p place, name string, share int64, description string, run func(*request, Args) (host.Output, error)) host.Tool {
 	schema, err := jsonschema.For[Args](nil)
 	if err != nil {
 		panic(fmt.Sprintf("the arguments of %s have no schema: %v", name, err))
@@ -80,7 +80,7 @@ func newTool[Args any](w *Workspace, name string, share int64, description strin
 		}
 	}
 	return &tool[Args]{
-		workspace: w,
+		place:     p,
 		def:       abi.ToolDef{Name: name, Description: description, Parameters: encode(schema)},
 		share:     share,
 		arguments: slices.Sorted(maps.Keys(schema.Properties)),
@@ -93,9 +93,14 @@ func (t *tool[Args]) Spec() host.ToolSpec {
 }
 
 func (t *tool[Args]) Call(ctx context.Context, call host.Call) (host.Output, error) {
-	r := t.workspace.newRequest(ctx, t.def.Name, call)
+	w, leave, err := t.place.enter(ctx, call)
+	if err != nil {
+		return host.Output{}, err
+	}
+	defer leave()
+	r := w.newRequest(ctx, t.def.Name, call)
 	var output host.Output
-	err := r.locked(ctx, t.share, func() (err error) {
+	err = r.locked(ctx, t.share, func() (err error) {
 		output, err = t.serve(r, call.Args)
 		return err
 	})

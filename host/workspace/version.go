@@ -12,13 +12,18 @@ import (
 // readTool is Read, which also tells the version of whatever it may read.
 type readTool struct {
 	host.Tool
-	workspace *Workspace
+	place place
 }
 
 // Version implements [host.Versioner].
 func (t readTool) Version(ctx context.Context, call host.Call, name string) (hash string, _ error) {
-	r := t.workspace.newRequest(ctx, t.Spec().Name, call)
-	err := r.locked(ctx, reading, func() (err error) {
+	w, leave, err := t.place.enter(ctx, call)
+	if err != nil {
+		return "", err
+	}
+	defer leave()
+	r := w.newRequest(ctx, t.Spec().Name, call)
+	err = r.locked(ctx, reading, func() (err error) {
 		hash, err = r.hash(name)
 		return err
 	})

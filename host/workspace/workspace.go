@@ -60,26 +60,15 @@ type Options struct {
 	MaxViewSize abi.Size
 }
 
-// A Workspace is a folder that agents may be granted parts of. It is safe for
-// concurrent use.
+// A Workspace is a folder that agents may be granted parts of, for one run. It is
+// safe for concurrent use. A [Set] serves many runs.
 type Workspace struct {
-	root *os.Root
-	// spellings holds the folder's absolute path, without links and as given.
-	spellings    []string
-	exclusions   []exclusion
-	secrets      secrets
-	pageSize     int
-	maxFileSize  abi.Size
+	*ground
 	changedSince time.Time
-
-	indexes  *cache[*index]
-	listings *cache[[]entry]
 	// knownAliases is nil until the workspace has been searched for aliases.
 	knownAliases atomic.Pointer[[]alias]
 
-	// access is a reader-writer lock that a context can interrupt. It guards the
-	// next three fields, and keeps each file in step with its revision.
-	access *semaphore.Weighted
+	// The ground's access guards the next three fields.
 	// proposals is nil unless changes are only proposed.
 	proposals proposals
 	// revisions holds the latest change to each real path.
@@ -87,6 +76,24 @@ type Workspace struct {
 	written   quota
 
 	stage stage
+}
+
+// A ground is the part of a workspace that runs can share.
+type ground struct {
+	root *os.Root
+	// spellings holds the folder's absolute path, without links and as given.
+	spellings   []string
+	exclusions  []exclusion
+	secrets     secrets
+	pageSize    int
+	maxFileSize abi.Size
+
+	indexes  *cache[*index]
+	listings *cache[[]entry]
+
+	// access is a reader-writer lock that a context can interrupt. It keeps each
+	// file in step with its revision.
+	access *semaphore.Weighted
 }
 
 // Open returns the workspace in dir, which must be an existing folder.
@@ -126,16 +133,18 @@ func open(dir string, options Options) (*Workspace, error) {
 		return nil, cause(err)
 	}
 	w := &Workspace{
-		root:         root,
-		spellings:    []string{resolved, given},
-		exclusions:   exclusions,
-		secrets:      newSecrets(options.Secrets),
-		pageSize:     int(cmp.Or(options.PageSize, defaultPageSize)),
-		maxFileSize:  cmp.Or(options.MaxFileSize, defaultMaxFileSize),
+		ground: &ground{
+			root:        root,
+			spellings:   []string{resolved, given},
+			exclusions:  exclusions,
+			secrets:     newSecrets(options.Secrets),
+			pageSize:    int(cmp.Or(options.PageSize, defaultPageSize)),
+			maxFileSize: cmp.Or(options.MaxFileSize, defaultMaxFileSize),
+			indexes:     newCache[*index](indexCacheBytes),
+			listings:    newCache[[]entry](listingCacheBytes),
+			access:      semaphore.NewWeighted(writing),
+		},
 		changedSince: options.ChangedSince,
-		indexes:      newCache[*index](indexCacheBytes),
-		listings:     newCache[[]entry](listingCacheBytes),
-		access:       semaphore.NewWeighted(writing),
 		revisions:    map[string]*revision{},
 		written:      quota{limit: cmp.Or(options.MaxWritten, defaultMaxWritten)},
 		stage:        stage{turn: semaphore.NewWeighted(1), limit: cmp.Or(options.MaxViewSize, defaultMaxViewSize)},
@@ -150,13 +159,24 @@ func open(dir string, options Options) (*Workspace, error) {
 func (w *Workspace) Dir() string { return w.spellings[0] }
 
 // Tools returns Read, Grep, Glob, Write and Edit.
-func (w *Workspace) Tools() []host.Tool {
+func (w *Workspace) Tools() []host.Tool { return toolsOver(w) }
+
+// A place finds the workspace in which a call is served.
+type place interface {
+	enter(context.Context, host.Call) (_ *Workspace, leave func(), _ error)
+}
+
+func (w *Workspace) enter(context.Context, host.Call) (*Workspace, func(), error) {
+	return w, func() {}, nil
+}
+
+func toolsOver(p place) []host.Tool {
 	return []host.Tool{
-		readTool{newTool(w, "Read", reading, readDescription, (*request).read), w},
-		newTool(w, "Grep", reading, grepDescription, (*request).grep),
-		newTool(w, "Glob", reading, globDescription, (*request).glob),
-		newTool(w, "Write", writing, writeDescription, (*request).write),
-		newTool(w, "Edit", writing, editDescription, (*request).edit),
+		readTool{newTool(p, "Read", reading, readDescription, (*request).read), p},
+		newTool(p, "Grep", reading, grepDescription, (*request).grep),
+		newTool(p, "Glob", reading, globDescription, (*request).glob),
+		newTool(p, "Write", writing, writeDescription, (*request).write),
+		newTool(p, "Edit", writing, editDescription, (*request).edit),
 	}
 }
 

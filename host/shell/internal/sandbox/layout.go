@@ -34,6 +34,13 @@ func within(path, dir string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
+// Holds reports whether mounting dir would show path.
+func Holds(dir, path string) bool {
+	dir, _ = filepath.Abs(dir)
+	path, _ = filepath.Abs(path)
+	return within(resolve(path), resolve(dir))
+}
+
 // resolve follows the links in as much of an absolute path as exists.
 func resolve(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
