@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/runtime"
 )
@@ -74,10 +73,6 @@ func (s *session) nextMessage(ctx context.Context, turn abi.Result) []string {
 
 func (s *session) readMessage(ctx context.Context) string {
 	return s.user.read(ctx, func() { _, _ = io.WriteString(s.stderr, "\n> ") })
-}
-
-func (s *session) isOrchestrator() bool {
-	return s.found.Origin == catalog.BuiltIn && s.found.Name == "orchestrator"
 }
 
 // openConversation reads the first message, for an orchestrator that was given no goal.

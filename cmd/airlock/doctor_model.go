@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/openai"
@@ -29,8 +27,8 @@ func (d *doctor) checkModel(ctx context.Context) display.Check {
 		return this.is(display.Faulty, "not checked, since the settings may name it", "Mend the settings first.")
 	}
 	// This is a run of an agent that asks for no model of its own.
-	s := &session{runFlags: &runFlags{model: d.model}, environment: d.environment, found: &catalog.Entry{}, source: &catalog.Source{}, stderr: io.Discard}
-	chosen, err := s.defaultModel()
+	o := outfit{environment: d.environment, models: &d.model, notice: func(string, ...any) {}}
+	chosen, err := o.defaultModel("", "")
 	if err != nil {
 		return this.is(display.Faulty, err, "Mend that, or name no model to use the offline one.")
 	}

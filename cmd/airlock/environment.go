@@ -17,10 +17,16 @@ type environment struct {
 	settings  settings.Settings
 	catalog   *catalog.Catalog
 	puller    puller
+	notices   io.Writer
 }
 
-func readEnvironment(dir string, maxModule int64, stderr io.Writer) (e environment, err error) {
-	e.home, e.workspace = findHome(), cmp.Or(dir, ".")
+func readEnvironment(dir string, maxModule int64, stderr io.Writer) (environment, error) {
+	return environmentOf(cmp.Or(dir, "."), maxModule, stderr)
+}
+
+// environmentOf has only what is the user's own if workspace is empty.
+func environmentOf(workspace string, maxModule int64, stderr io.Writer) (e environment, err error) {
+	e.home, e.workspace, e.notices = findHome(), workspace, stderr
 	var untrusted string
 	if e.settings, untrusted, err = settings.Load(string(e.home), e.workspace); err != nil {
 		return e, err

@@ -22,23 +22,30 @@ var readingTools = []string{"Read", "Grep", "Glob"}
 type grantFlags struct {
 	dir                string
 	allow, ask, passOn []string
-	mounts, env        []string
+	shellFlags
 }
+
+// shellFlags say what commands get of the host.
+type shellFlags struct{ mounts, env []string }
 
 func (f *grantFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.dir, "dir", "", "make `PATH` the workspace, and grant Read, Grep and Glob in it")
 	flags.StringArrayVar(&f.allow, "allow", nil, "add a `GRANT`, such as 'Edit(src/**)', 'Bash(go test:*)' or 'Agent(reader)'")
 	flags.StringArrayVar(&f.ask, "ask", nil, "add a `GRANT` that needs your approval for each use")
 	flags.StringArrayVar(&f.passOn, "pass-on", nil, "add a `GRANT` that the agent may give to children but not use")
+	f.shellFlags.register(flags)
+}
+
+func (f *shellFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.mounts, "mount", nil, "show the folder `PATH` to commands, read-only")
 	flags.StringArrayVar(&f.env, "env", nil, "pass the variable `NAME` to commands")
 }
 
 // allowed gathers the run's grants, and says what the agent asks for beyond them.
-func (s *session) allowed() (runtime.RunOptions, error) {
-	policy := s.found.Policy
+func (o *outfit) allowed(c choice, given grantFlags) (runtime.RunOptions, error) {
+	policy := c.found.Policy
 	allowed := runtime.RunOptions{
-		Allow: slices.Concat(policy.Tools, s.grants.allow), Ask: slices.Concat(policy.Ask, s.grants.ask), PassOn: s.grants.passOn,
+		Allow: slices.Concat(policy.Tools, given.allow), Ask: slices.Concat(policy.Ask, given.ask), PassOn: given.passOn,
 	}
 	// --dir is also the only way to name a workspace, so it must not undo what the settings narrow.
 	narrowed := slices.ContainsFunc(slices.Concat(policy.Tools, policy.Ask), func(grant string) bool {
@@ -46,18 +53,18 @@ func (s *session) allowed() (runtime.RunOptions, error) {
 		return scoped && slices.Contains(readingTools, tool)
 	})
 	for _, tool := range readingTools {
-		if s.grants.dir != "" && !narrowed && !slices.Contains(allowed.Ask, tool) {
+		if given.dir != "" && !narrowed && !slices.Contains(allowed.Ask, tool) {
 			allowed.Allow = append(allowed.Allow, tool)
 		}
 	}
 	// The orchestrator may choose any agent, unless the user has.
 	isAgentGrant := func(grant string) bool { return strings.HasPrefix(grant+"(", host.AgentGrant+"(") }
-	if s.isOrchestrator() && !slices.ContainsFunc(slices.Concat(allowed.Allow, allowed.Ask), isAgentGrant) {
+	if c.isOrchestrator() && !slices.ContainsFunc(slices.Concat(allowed.Allow, allowed.Ask), isAgentGrant) {
 		allowed.Allow = append(allowed.Allow, host.AgentGrant)
 	}
 	// The children of Airlock's own modules come with them.
-	for _, grant := range s.source.Manifest.Tools {
-		if s.found.Origin == catalog.BuiltIn && strings.HasPrefix(grant, host.AgentGrant+"(") {
+	for _, grant := range c.source.Manifest.Tools {
+		if c.found.Origin == catalog.BuiltIn && strings.HasPrefix(grant, host.AgentGrant+"(") {
 			allowed.Allow = append(allowed.Allow, grant)
 		}
 	}
@@ -66,15 +73,15 @@ func (s *session) allowed() (runtime.RunOptions, error) {
 		return allowed, err
 	}
 	for _, grant := range granted {
-		if err := s.checkPattern(grant); err != nil {
+		if err := o.checkPattern(c, grant); err != nil {
 			return allowed, fmt.Errorf("the grant %q %w", grant, err)
 		}
 	}
 	if err := checkAsks(allowed); err != nil {
 		return allowed, err
 	}
-	if s.found.Origin != catalog.BuiltIn || s.source.Markdown != nil {
-		s.noteMissing(host.Grants{granted})
+	if c.found.Origin != catalog.BuiltIn || c.source.Markdown != nil {
+		o.noteMissing(c, host.Grants{granted})
 	}
 	return allowed, nil
 }
@@ -95,7 +102,7 @@ func grantsOf(allowed runtime.RunOptions) ([]host.Grant, error) {
 }
 
 // checkPattern catches a mistake that would show only if the agent came to need the grant.
-func (s *session) checkPattern(grant host.Grant) error {
+func (o *outfit) checkPattern(c choice, grant host.Grant) error {
 	switch name := grant.Pattern; {
 	case name == "":
 	case grant.Tool == "WebFetch":
@@ -106,22 +113,22 @@ func (s *session) checkPattern(grant host.Grant) error {
 		if err := memory.CheckPattern(name); err != nil {
 			return fmt.Errorf("cannot be used: %w", err)
 		}
-	case grant.Tool == host.AgentGrant && name != "*" && s.catalog.Named(name) == nil:
-		own := s.source.Manifest
+	case grant.Tool == host.AgentGrant && name != "*" && o.catalog.Named(name) == nil:
+		own := c.source.Manifest
 		if name != own.Name && !slices.ContainsFunc(own.Entries, func(e abi.Manifest) bool { return e.Name == name }) {
-			return fmt.Errorf("names no agent: there are %s", s.catalog.Names())
+			return fmt.Errorf("names no agent: there are %s", o.catalog.Names())
 		}
 	}
 	return nil
 }
 
-func (s *session) noteMissing(granted host.Grants) {
-	flags, unknown := flagsFor(s.source, granted, s.settings)
+func (o *outfit) noteMissing(c choice, granted host.Grants) {
+	flags, unknown := flagsFor(c.source, granted, o.settings)
 	if flags != "" {
-		display.Notice(s.stderr, "%s asks for more than it is granted, and runs with less. To grant the rest, add: %s", s.found.Name, flags)
+		o.notice("%s asks for more than it is granted, and runs with less. To grant the rest, add: %s", c.found.Name, flags)
 	}
 	if len(unknown) > 0 {
-		display.Notice(s.stderr, "%s asks for tools that do not exist here: %s.", s.found.Name, strings.Join(unknown, ", "))
+		o.notice("%s asks for tools that do not exist here: %s.", c.found.Name, strings.Join(unknown, ", "))
 	}
 }
 

@@ -61,8 +61,8 @@ func (d *memoryDesk) addCommand() *cobra.Command {
 // refuseSecrets does for the operator what the gate does for agents, who never
 // see one. An entry goes to the embeddings server, and recall may cut a secret past recognition.
 func (d *memoryDesk) refuseSecrets(change memory.Change) error {
-	known := &session{runFlags: &runFlags{}, environment: d.environment}
-	known.noteSecrets()
+	known := &outfit{environment: d.environment}
+	known.noteSecrets(nil)
 	text := strings.Join(append([]string{change.Key, change.Text}, change.Tags...), "\n")
 	if secret.NewRedactor(known.secrets...).Text(text) != text {
 		return errors.New("the entry holds a key or a credential of your environment or settings, which memory does not keep")

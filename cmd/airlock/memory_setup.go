@@ -11,30 +11,38 @@ import (
 	"sync"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/host/openai"
+	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
 )
 
-// openMemory returns the tools if a grant reaches them, and gives the runtime their embedder.
-func (s *session) openMemory(granted map[string]bool) ([]host.Tool, error) {
-	switch named := granted[memory.ReadTool] || granted[memory.WriteTool]; {
-	case named && s.store == nil:
-		return nil, errors.New("memory is kept in the store, and this run has none")
-	case s.store == nil || !named && !granted["*"]:
-		return nil, nil
+// openMemory adds the tools if a grant reaches them.
+func (s *session) openMemory(named map[string]bool) error {
+	switch {
+	case s.store == nil && (named[memory.ReadTool] || named[memory.WriteTool]):
+		return errors.New("memory is kept in the store, and this run has none")
+	case s.store == nil || !reachesMemory(named):
+		return nil
 	}
-	m, err := s.newMemory(s.store, func(format string, args ...any) {
-		s.progress.Pause(func() { display.Notice(s.stderr, format, args...) })
-	})
+	m, err := s.newMemory(s.store, s.notice)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s.chosen.Embedder, err = s.newEmbedder()
-	return m.Tools(), err
+	return s.addMemory(&s.chosen, m)
+}
+
+func reachesMemory(named map[string]bool) bool {
+	return named[memory.ReadTool] || named[memory.WriteTool] || named["*"]
+}
+
+// addMemory gives a runtime the tools, and their embedder.
+func (e environment) addMemory(options *runtime.Options, m *memory.Memory) (err error) {
+	options.Tools = append(options.Tools, m.Tools()...)
+	options.Embedder, err = e.newEmbedder()
+	return err
 }
 
 // newMemory gives one notice of each kind of loss, however many calls suffer it.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/offline"
@@ -20,7 +19,10 @@ import (
 	"github.com/airlock/airlock/runtime"
 )
 
-const howToSetModel = "name one with --model, and set --base-url or OPENAI_API_KEY"
+const (
+	howToSetModel = "name one with --model, and set --base-url or OPENAI_API_KEY"
+	offlineNotice = "using the offline model " + offline.Name + ", which ranks sentences and is no language model. For a real one, " + howToSetModel + "."
+)
 
 type modelFlags struct {
 	name, baseURL, prices string
@@ -38,77 +40,76 @@ func (f *modelFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.strict, "strict-tokens", false, "reserve a token for each byte of a prompt")
 }
 
-func (s *session) chooseModels(options *runtime.Options) (err error) {
-	options.StrictTokens = s.model.strict
-	if options.Model, err = s.defaultModel(); err != nil {
+func (o *outfit) chooseModels(options *runtime.Options, listed, asked string) (err error) {
+	options.StrictTokens = o.models.strict
+	if options.Model, err = o.defaultModel(listed, asked); err != nil {
 		return err
 	}
 	// --model is the last word: no agent's file picks another.
-	if s.model.name == "" {
+	if o.models.name == "" {
 		options.Aliases = map[string]host.Model{}
 		// As a child, an agent can reach its model only by an alias.
 		models := map[string]settings.Model{}
-		for _, agent := range s.settings.Agents {
+		for _, agent := range o.settings.Agents {
 			if agent.Model != "" {
 				models[strings.ToLower(agent.Model)] = settings.Model{Name: agent.Model}
 			}
 		}
-		maps.Copy(models, s.settings.Models)
+		maps.Copy(models, o.settings.Models)
 		for _, alias := range slices.Sorted(maps.Keys(models)) {
-			if model, err := s.connect(models[alias]); err == nil {
+			if model, err := o.connect(models[alias]); err == nil {
 				options.Aliases[alias] = model
 			} else {
-				display.Notice(s.stderr, "the alias %s gets the default model: %v.", alias, err)
+				o.notice("the alias %s gets the default model: %v.", alias, err)
 			}
 		}
 	}
-	options.Prices, err = s.readPrices()
+	options.Prices, err = o.readPrices()
 	return err
 }
 
 // defaultModel never spends money on a key alone, which many people keep in their environment.
-func (s *session) defaultModel() (host.Model, error) {
-	name := cmp.Or(s.model.name, s.found.Policy.Model, s.model.fromEnvironment("AIRLOCK_MODEL"), s.settings.Model)
-	if name == "" && s.source.Markdown != nil && s.settings.Models[s.source.Markdown.Model].Name != "" {
-		name = s.source.Markdown.Model
+// listed is the settings' model for the agent that is run, and asked the one in its own file.
+func (o *outfit) defaultModel(listed, asked string) (host.Model, error) {
+	name := cmp.Or(o.models.name, listed, o.models.fromEnvironment("AIRLOCK_MODEL"), o.settings.Model)
+	if name == "" && o.settings.Models[asked].Name != "" {
+		name = asked
 	}
-	chosen, isAlias := s.settings.Models[strings.ToLower(name)]
+	chosen, isAlias := o.settings.Models[strings.ToLower(name)]
 	if !isAlias {
 		chosen.Name = name
 	}
-	if chosen.Name == "" && s.baseURL() != "" {
+	if chosen.Name == "" && o.baseURL() != "" {
 		// A server with one model, such as llama.cpp's, takes any name.
 		chosen.Name = "default"
-		display.Notice(s.stderr, "no --model is set, so the server is asked for %q.", chosen.Name)
+		o.notice("no --model is set, so the server is asked for %q.", chosen.Name)
 	}
 	switch {
 	case chosen.Name != "" && chosen.Name != offline.Name:
-		return s.connect(chosen)
-	case s.model.required:
+		return o.connect(chosen)
+	case o.models.required:
 		return nil, errors.New("--require-model is set, and there is no language model: " + howToSetModel)
-	case !s.callsTools():
-		display.Notice(s.stderr, "using the offline model %s, which ranks sentences and is no language model. For a real one, %s.", offline.Name, howToSetModel)
 	}
 	return offline.New(), nil
 }
 
-func (s *session) baseURL() string {
-	return cmp.Or(s.model.baseURL, s.model.fromEnvironment("OPENAI_BASE_URL"))
+func (o *outfit) baseURL() string {
+	return cmp.Or(o.models.baseURL, o.models.fromEnvironment("OPENAI_BASE_URL"))
 }
 
 // connect sends a key only where it was meant to go: a model with a server of
 // its own gets OPENAI_API_KEY only by naming it.
-func (s *session) connect(model settings.Model) (host.Model, error) {
+func (o *outfit) connect(model settings.Model) (host.Model, error) {
 	if model.Name == offline.Name {
 		return offline.New(), nil
 	}
-	chosen := openai.Options{Model: model.Name, BaseURL: cmp.Or(model.BaseURL, s.baseURL())}
+	chosen := openai.Options{Model: model.Name, BaseURL: cmp.Or(model.BaseURL, o.baseURL())}
 	if model.APIKeyEnv != "" {
 		if chosen.APIKey = os.Getenv(model.APIKeyEnv); chosen.APIKey == "" {
 			return nil, fmt.Errorf("the model %q needs the variable %s, which is not set", model.Name, model.APIKeyEnv)
 		}
 	} else if model.BaseURL == "" {
-		chosen.APIKey = s.ambientKey()
+		chosen.APIKey = o.ambientKey()
 	}
 	if chosen.BaseURL == "" && chosen.APIKey == "" {
 		return nil, fmt.Errorf("the model %q has no server: set --base-url, or OPENAI_API_KEY for OpenAI's", model.Name)
@@ -116,17 +117,17 @@ func (s *session) connect(model settings.Model) (host.Model, error) {
 	return openai.New(chosen)
 }
 
-func (s *session) pricesPath() string { return cmp.Or(s.model.prices, s.home.path("prices.toml")) }
+func (o *outfit) pricesPath() string { return cmp.Or(o.models.prices, o.home.path("prices.toml")) }
 
 // readPrices lets the price file overrule the settings.
-func (s *session) readPrices() (ledger.Prices, error) {
-	path, prices := s.pricesPath(), ledger.Prices{}
-	if _, missing := os.Stat(path); s.model.prices != "" || missing == nil {
+func (o *outfit) readPrices() (ledger.Prices, error) {
+	path, prices := o.pricesPath(), ledger.Prices{}
+	if _, missing := os.Stat(path); o.models.prices != "" || missing == nil {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("read the prices: %w", err)
 		}
-		text, err := decodeText(path, data, s.stderr)
+		text, err := decodeText(path, data, o.notices)
 		if err != nil {
 			return nil, err
 		}
@@ -134,7 +135,7 @@ func (s *session) readPrices() (ledger.Prices, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	for model, price := range s.settings.Prices {
+	for model, price := range o.settings.Prices {
 		if _, listed := prices.Lookup(model); !listed {
 			prices[model] = price.Price
 		}
@@ -142,7 +143,7 @@ func (s *session) readPrices() (ledger.Prices, error) {
 	return prices, nil
 }
 
-func (s *session) explainUnpriced(options runtime.Options) error {
+func (o *outfit) explainUnpriced(options runtime.Options) error {
 	name := options.Model.Name()
 	if options.Embedder != nil {
 		name = options.Embedder.Name()
@@ -156,5 +157,5 @@ func (s *session) explainUnpriced(options runtime.Options) error {
 
   [%[1]q]
   input = 0.00
-  output = 0.00`, name, cmp.Or(s.pricesPath(), "a file for --prices"))
+  output = 0.00`, name, cmp.Or(o.pricesPath(), "a file for --prices"))
 }

@@ -106,8 +106,7 @@ func (f *runFlags) execute(command *cobra.Command, agent string, work func(conte
 	// After the first signal a second one has its usual effect.
 	context.AfterFunc(ctx, stop)
 	began := time.Now()
-	s := &session{runFlags: f, stdin: command.InOrStdin(), stdout: command.OutOrStdout(), stderr: command.ErrOrStderr()}
-	s.user = newPrompter(s.stderr)
+	s := newSession(f, command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr())
 	done, err := work(ctx, s)
 	s.close()
 	// A bad module or brief is a result like any other.

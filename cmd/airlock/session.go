@@ -15,30 +15,24 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
-	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/host/offline"
 	"github.com/airlock/airlock/host/secret"
 	"github.com/airlock/airlock/host/workspace"
 	"github.com/airlock/airlock/runtime"
-	"github.com/airlock/airlock/runtime/store"
 )
 
 // A session is one attempt at a run, from its set-up to its result.
 type session struct {
 	*runFlags
-	environment
+	outfit
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	// user is nil off a terminal, and store if nothing is recorded.
-	user  *prompter
-	store store.Store
+	// user is nil off a terminal.
+	user *prompter
 
-	found    *catalog.Entry
-	source   *catalog.Source
-	secrets  settings.Secrets
+	choice
 	files    *workspace.Workspace
 	progress *display.Progress
-	closers  []func() error
 	// chosen are the runtime's options, once they are complete.
 	chosen runtime.Options
 
@@ -49,12 +43,17 @@ type session struct {
 	toldResult bool
 }
 
-func (s *session) close() {
-	for _, closeOne := range slices.Backward(s.closers) {
-		if err := closeOne(); err != nil {
-			display.Notice(s.stderr, "while closing: %v", err)
+func newSession(f *runFlags, stdin io.Reader, stdout, stderr io.Writer) *session {
+	s := &session{runFlags: f, stdin: stdin, stdout: stdout, stderr: stderr, user: newPrompter(stderr)}
+	s.models, s.notice = &f.model, func(format string, args ...any) {
+		say := func() { display.Notice(stderr, format, args...) }
+		if s.progress == nil {
+			say()
+		} else {
+			s.progress.Pause(say)
 		}
 	}
+	return s
 }
 
 func (s *session) run(ctx context.Context, args []string) (done display.Outcome, err error) {
@@ -84,24 +83,23 @@ func (s *session) run(ctx context.Context, args []string) (done display.Outcome,
 
 // prepare sets up the models, the grants, the tools and the runtime.
 func (s *session) prepare(ctx context.Context) (_ *catalog.Loader, allowed runtime.RunOptions, err error) {
-	s.noteSecrets()
+	s.noteSecrets(s.grants.env)
 	s.chosen = s.options
 	options := &s.chosen
 	options.Limits = options.Limits.Or(s.found.Policy.Limits.Limits).Or(s.settings.Limits.Limits)
-	if err := s.chooseModels(options); err != nil {
+	if err := s.chooseModels(options, s.found.Policy.Model, s.modelAlias()); err != nil {
 		return nil, allowed, err
 	}
-	if s.callsTools() && options.Model.Name() == offline.Name {
-		kind := "a Markdown agent, which"
-		if s.isOrchestrator() {
-			kind = "an agent that"
+	if options.Model.Name() == offline.Name {
+		if err := s.refuseOffline(); err != nil {
+			return nil, allowed, err
 		}
-		return nil, allowed, fmt.Errorf("%s is %s needs a tool-calling model: %s", s.source.Manifest.Name, kind, howToSetModel)
+		s.notice(offlineNotice)
 	}
-	if allowed, err = s.allowed(); err != nil {
+	if allowed, err = s.allowed(s.choice, s.grants); err != nil {
 		return nil, allowed, err
 	}
-	if options.Tools, err = s.openTools(ctx, allowed); err != nil {
+	if err := s.openTools(ctx, allowed); err != nil {
 		return nil, allowed, err
 	}
 	if allowed.Task, allowed.Answer = s.task, s.answer; s.store != nil {
@@ -110,9 +108,6 @@ func (s *session) prepare(ctx context.Context) (_ *catalog.Loader, allowed runti
 	loader, err := s.startRuntime(*options)
 	return loader, allowed, err
 }
-
-// callsTools is true of the agents that run on the tool loop.
-func (s *session) callsTools() bool { return s.source.Markdown != nil || s.isOrchestrator() }
 
 func (s *session) outcome(result abi.Result, err error) (display.Outcome, error) {
 	done := display.Outcome{
@@ -131,17 +126,8 @@ func (s *session) findAgent(argument string) (err error) {
 	if s.environment, err = readEnvironment(s.grants.dir, s.options.MaxModule, s.stderr); err != nil {
 		return err
 	}
-	if s.found, err = s.catalog.Find(argument); err != nil {
-		return err
-	}
-	s.pullAs(s.found, s.pull.demand(), s.pull.plainHTTP)
-	if s.source, err = s.found.Source(); err != nil {
-		return err
-	}
-	for _, warning := range s.found.Warnings() {
-		display.Notice(s.stderr, "%s: %s", s.found.Name, warning)
-	}
-	return nil
+	s.choice, err = s.choose(argument, s.pull)
+	return err
 }
 
 func (s *session) readBrief(ctx context.Context, goal []string) (abi.Brief, error) {

@@ -108,9 +108,9 @@ func fingerprint(key string) string {
 }
 
 // ambientKey is OPENAI_API_KEY, unless that is a new one and only the record names the server.
-func (s *session) ambientKey() string {
+func (o *outfit) ambientKey() string {
 	key := os.Getenv("OPENAI_API_KEY")
-	if earlier := s.model.earlierKey; earlier != "" && earlier != fingerprint(key) && s.baseURL() != os.Getenv("OPENAI_BASE_URL") {
+	if earlier := o.models.earlierKey; earlier != "" && earlier != fingerprint(key) && o.baseURL() != os.Getenv("OPENAI_BASE_URL") {
 		return ""
 	}
 	return key

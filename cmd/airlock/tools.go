@@ -9,7 +9,6 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
-	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/extism"
 	"github.com/airlock/airlock/host/mcp"
@@ -20,20 +19,36 @@ import (
 	"github.com/airlock/airlock/runtime"
 )
 
-// openTools starts a server or a plugin only if a grant names it. "*" does not.
-func (s *session) openTools(ctx context.Context, allowed runtime.RunOptions) (tools []host.Tool, err error) {
+// openTools gives the runtime no tools where nothing is granted.
+func (s *session) openTools(ctx context.Context, allowed runtime.RunOptions) error {
 	granted, err := grantsOf(allowed)
 	if err != nil || len(granted) == 0 && !s.output.proposes() {
-		return nil, err
+		return err
 	}
 	s.files, err = workspace.Open(s.workspace, workspace.Options{
 		Exclude: s.private(), Secrets: s.secrets, Propose: s.output.proposes(), ChangedSince: s.changedSince,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("--dir: %w", err)
+		return fmt.Errorf("--dir: %w", err)
 	}
-	s.closers, tools = append(s.closers, s.files.Close), s.files.Tools()
+	s.closers = append(s.closers, s.files.Close)
 
+	named := toolsNamed(granted)
+	bash, err := shell.New(s.files, s.shellOptions(reachesShell(named), s.grants.shellFlags, s.private()))
+	if err != nil {
+		return fmt.Errorf("set up Bash: %w", err)
+	}
+	s.closers, s.chosen.Tools = append(s.closers, bash.Close), append(s.files.Tools(), bash)
+	if err := s.openMemory(named); err != nil {
+		return err
+	}
+	outside, err := s.openOutsideTools(ctx, named)
+	s.chosen.Tools = append(s.chosen.Tools, outside...)
+	return err
+}
+
+// toolsNamed also has "mcp__server" for a grant of one of that server's tools.
+func toolsNamed(granted []host.Grant) map[string]bool {
 	named := map[string]bool{}
 	for _, grant := range granted {
 		named[grant.Tool] = true
@@ -41,21 +56,18 @@ func (s *session) openTools(ctx context.Context, allowed runtime.RunOptions) (to
 			named["mcp__"+server] = true
 		}
 	}
-	bash, err := s.openShell(named["Bash"] || named["*"])
+	return named
+}
+
+// openOutsideTools starts a server or a plugin only if a grant names it. "*" does not.
+func (o *outfit) openOutsideTools(ctx context.Context, named map[string]bool) ([]host.Tool, error) {
+	fetch, err := o.openWeb(named["WebFetch"] || named["*"])
 	if err != nil {
 		return nil, err
 	}
-	fetch, err := s.openWeb(named["WebFetch"] || named["*"])
-	if err != nil {
-		return nil, err
-	}
-	remembering, err := s.openMemory(named)
-	if err != nil {
-		return nil, err
-	}
-	tools = append(append(tools, bash, fetch), remembering...)
+	tools := []host.Tool{fetch}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
-		more, err := s.openNamed(ctx, name)
+		more, err := o.openNamed(ctx, name)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -78,98 +90,95 @@ func (s *session) private() []string {
 
 // noteSecrets learns every secret that the settings name, used in this run or
 // not, since any of them may stand in a file that an agent reads.
-func (s *session) noteSecrets() {
-	s.secrets.Note("key", os.Getenv("OPENAI_API_KEY"))
-	s.secrets.Note("key", os.Getenv(s.settings.Memory.Embeddings.APIKeyEnv))
-	for _, model := range s.settings.Models {
-		s.secrets.Note("key", os.Getenv(model.APIKeyEnv))
+func (o *outfit) noteSecrets(shellEnv []string) {
+	o.secrets.Note("key", os.Getenv("OPENAI_API_KEY"))
+	o.secrets.Note("key", os.Getenv(o.settings.Memory.Embeddings.APIKeyEnv))
+	for _, model := range o.settings.Models {
+		o.secrets.Note("key", os.Getenv(model.APIKeyEnv))
 	}
-	for _, credential := range s.settings.Web.Credentials {
-		if value, err := s.secrets.Expand("credential", credential.Value); err == nil {
-			s.secrets = append(s.secrets, secret.InHeader(value)...)
+	for _, credential := range o.settings.Web.Credentials {
+		if value, err := o.secrets.Expand("credential", credential.Value); err == nil {
+			o.secrets = append(o.secrets, secret.InHeader(value)...)
 		}
 	}
-	for _, server := range s.settings.MCP {
-		_, _ = s.secrets.ExpandAll(server.Env)
-		_, _ = s.secrets.ExpandAll(server.Headers)
+	for _, server := range o.settings.MCP {
+		_, _ = o.secrets.ExpandAll(server.Env)
+		_, _ = o.secrets.ExpandAll(server.Headers)
 	}
-	for _, name := range slices.Concat(s.settings.Shell.Env, s.grants.env) {
-		s.secrets.Note(name, os.Getenv(name))
+	for _, name := range slices.Concat(o.settings.Shell.Env, shellEnv) {
+		o.secrets.Note(name, os.Getenv(name))
 	}
 }
 
-func (s *session) openShell(granted bool) (host.Tool, error) {
-	set := s.settings.Shell
+func reachesShell(named map[string]bool) bool { return named["Bash"] || named["*"] }
+
+func (o *outfit) shellOptions(granted bool, given shellFlags, private []string) shell.Options {
+	set := o.settings.Shell
 	options := shell.Options{
-		Exclude: s.private(), Bubblewrap: set.Bubblewrap,
+		Exclude: private, Bubblewrap: set.Bubblewrap,
 		Timeout: set.Limits.Timeout, Memory: abi.Size(set.Limits.Memory),
 	}
 	if granted {
-		options.Mounts, options.Env = slices.Concat(set.Mounts, s.grants.mounts), slices.Concat(set.Env, s.grants.env)
+		options.Mounts, options.Env = slices.Concat(set.Mounts, given.mounts), slices.Concat(set.Env, given.env)
 	}
-	tool, err := shell.New(s.files, options)
-	if err != nil {
-		return nil, fmt.Errorf("set up Bash: %w", err)
-	}
-	s.closers = append(s.closers, tool.Close)
 	if granted && set.Bubblewrap == "" {
 		if err := shell.Available(); err != nil {
-			display.Notice(s.stderr, "every command will be refused: %v", err)
+			o.notice("every command will be refused: %v", err)
 		}
 	}
-	return tool, nil
+	return options
 }
 
-func (s *session) openWeb(granted bool) (host.Tool, error) {
+func (o *outfit) openWeb(granted bool) (host.Tool, error) {
 	var options web.Options
-	for _, credential := range s.settings.Web.Credentials {
-		value, err := s.secrets.Expand("credential", credential.Value)
+	for _, credential := range o.settings.Web.Credentials {
+		value, err := o.secrets.Expand("credential", credential.Value)
 		if err == nil {
 			options.Credentials = append(options.Credentials, web.Credential{Domain: credential.Domain, Header: credential.Header, Value: value})
 		} else if granted {
-			display.Notice(s.stderr, "%s gets no credential: %v.", credential.Domain, err)
+			o.notice("%s gets no credential: %v.", credential.Domain, err)
 		}
 	}
-	options.Secrets = s.secrets
+	options.Secrets = o.secrets
 	return web.New(options)
 }
 
 // openNamed opens the plugin or the MCP server of that name, if it is one.
-func (s *session) openNamed(ctx context.Context, name string) ([]host.Tool, error) {
-	if plugin, listed := s.settings.Plugins[name]; listed {
+func (o *outfit) openNamed(ctx context.Context, name string) ([]host.Tool, error) {
+	if plugin, listed := o.settings.Plugins[name]; listed {
 		tool, err := extism.Open(ctx, extism.Options{
-			Name: name, Description: plugin.Description, Manifest: plugin.Manifest, Function: plugin.Function, Exclude: s.home.private(),
+			Name: name, Description: plugin.Description, Manifest: plugin.Manifest, Function: plugin.Function, Exclude: o.home.private(),
 		})
 		if err != nil {
 			return nil, err
 		}
-		s.closers = append(s.closers, tool.Close)
+		o.closers = append(o.closers, tool.Close)
 		return []host.Tool{tool}, nil
 	}
 	serverName, _ := catalog.ServerOf(name)
 	if name != "mcp__"+serverName {
 		return nil, nil
 	}
-	listed, found := s.settings.MCP[serverName]
+	listed, found := o.settings.MCP[serverName]
 	if !found {
 		return nil, fmt.Errorf("the settings have no [mcp.%s]", serverName)
 	}
 	options := mcp.Options{Command: listed.Command, Args: listed.Args, URL: listed.URL}
 	var err error
-	if options.Env, err = s.secrets.ExpandAll(listed.Env); err != nil {
+	if options.Env, err = o.secrets.ExpandAll(listed.Env); err != nil {
 		return nil, err
 	}
-	if options.Headers, err = s.secrets.ExpandAll(listed.Headers); err != nil {
+	if options.Headers, err = o.secrets.ExpandAll(listed.Headers); err != nil {
 		return nil, err
 	}
-	options.Secrets = s.secrets
+	options.Secrets = o.secrets
 	server, err := mcp.Connect(ctx, serverName, options)
 	if err != nil {
 		return nil, err
 	}
-	s.closers = append(s.closers, server.Close)
+	o.closers = append(o.closers, server.Close)
 	for _, warning := range server.Warnings() {
-		display.Notice(s.stderr, "%s: %s", name, warning)
+		o.notice("%s: %s", name, warning)
 	}
 	return server.Tools(), nil
 }

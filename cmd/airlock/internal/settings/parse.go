@@ -84,6 +84,9 @@ func (s *Settings) anchorPaths(base string) {
 			s.MCP[name] = server
 		}
 	}
+	for name, dir := range s.Workspaces {
+		s.Workspaces[name] = anchor(dir)
+	}
 	for i, mount := range s.Shell.Mounts {
 		s.Shell.Mounts[i] = anchor(mount)
 	}

@@ -35,6 +35,8 @@ type Settings struct {
 	Web        Web
 	Store      Store
 	Memory     Memory
+	// Workspaces has the folder of each name that a served run may give.
+	Workspaces map[string]string
 }
 
 // A Model is what an alias stands for.
@@ -125,7 +127,7 @@ func (s Settings) under(user Settings) Settings {
 			Bubblewrap: user.Shell.Bubblewrap, Limits: Limits{user.Shell.Limits.Or(s.Shell.Limits.Limits)},
 		},
 		Web:   Web{slices.Concat(user.Web.Credentials, s.Web.Credentials)},
-		Store: user.Store, Memory: user.Memory,
+		Store: user.Store, Memory: user.Memory, Workspaces: user.Workspaces,
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // Load reads the settings in home, which may be empty, and those of a trusted
-// workspace. It returns the path of workspace settings that it left out.
+// workspace, if one is named. It returns the path of workspace settings that it left out.
 func Load(home, workspace string) (s Settings, untrusted string, err error) {
 	if home != "" {
 		path := filepath.Join(home, FileName)
@@ -26,6 +26,9 @@ func Load(home, workspace string) (s Settings, untrusted string, err error) {
 		} else if !isMissing(err) {
 			return s, "", err
 		}
+	}
+	if workspace == "" {
+		return s, "", nil
 	}
 	local, err := OpenWorkspace(home, workspace)
 	switch {
