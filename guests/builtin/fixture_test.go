@@ -137,12 +137,13 @@ type recorder struct {
 type call struct {
 	host.Prompt
 	completion host.Completion
+	err        error
 }
 
 func (r *recorder) Complete(ctx context.Context, prompt host.Prompt) (host.Completion, error) {
 	completion, err := r.Model.Complete(ctx, prompt)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.calls = append(r.calls, call{prompt, completion})
+	r.calls = append(r.calls, call{prompt, completion, err})
 	return completion, err
 }

@@ -38,11 +38,17 @@ func TestRealModel(t *testing.T) {
 		t.Fatalf("%d files took %d calls and %d reservations", len(files), len(l.model.calls), len(books.reserved))
 	}
 
-	var prompts, completions int64
+	var prompts, completions, uncounted int64
 	for i, c := range l.model.calls {
 		usage := c.completion.Usage
 		if usage == nil {
-			t.Fatalf("call %d has no usage", i)
+			// A small model may ramble until its reply is cut, or send what its own server rejects.
+			t.Logf("call %d has no usage: it ended as %q, with the error %v", i, c.completion.FinishReason, c.err)
+			if c.err == nil && c.completion.FinishReason != abi.FinishLength {
+				t.Errorf("call %d is whole, and has no usage", i)
+			}
+			uncounted++
+			continue
 		}
 		ours := must(tokens.NewCounter(model.Name(), false).Conversation().Prompt(c.Chat, nil, nil))
 		t.Logf("prompt: ours %d, reserved %d, the server's %d; completion: %d of %d, %q",
@@ -52,8 +58,8 @@ func TestRealModel(t *testing.T) {
 		}
 		prompts, completions = prompts+usage.Prompt, completions+usage.Completion
 	}
-	if bill := got.Usage; bill.PromptTokens != prompts || bill.CompletionTokens != completions ||
-		bill.TotalTokens != prompts+completions || bill.UnreservedTokens+bill.EstimatedTokens != 0 {
+	if bill := got.Usage; bill.TotalTokens-bill.EstimatedTokens != prompts+completions || prompts == 0 ||
+		uncounted == 0 && (bill.PromptTokens != prompts || bill.UnreservedTokens+bill.EstimatedTokens != 0) {
 		t.Errorf("the bill is %+v, and the server reported %d and %d", bill, prompts, completions)
 	}
 	if got.Files.Total != len(files) || got.Files.Pending != 0 {

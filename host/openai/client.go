@@ -31,6 +31,25 @@ func newClient(custom *http.Client) *http.Client {
 	return &client
 }
 
+// hangsUpAfterStreams knows llama.cpp, which closes a connection that it has promised to keep.
+func hangsUpAfterStreams(response *http.Response) bool {
+	return response.Header.Get("Server") == "llama.cpp"
+}
+
+// withoutReuse is for such a server: a request that met the close would be
+// charged, since nobody could tell whether it had been read.
+func withoutReuse(client *http.Client) *http.Client {
+	transport, known := client.Transport.(*http.Transport)
+	if !known || transport.DisableKeepAlives {
+		return client
+	}
+	transport = transport.Clone()
+	transport.DisableKeepAlives = true
+	changed := *client
+	changed.Transport = transport
+	return &changed
+}
+
 // stayOnServer keeps the prompt and the key from going anywhere else. It also
 // declines the redirects that turn a POST into a GET.
 func stayOnServer(next *http.Request, via []*http.Request) error {

@@ -31,6 +31,29 @@ func TestAServerThatHangsUpMayHaveWorked(t *testing.T) {
 	wantError(t, err, host.ModelError{Message: "gave no answer", Setting: "base-url", Retry: true})
 }
 
+func TestAConnectionToLlamaCppServesOneCall(t *testing.T) {
+	for server, want := range map[string]int{"llama.cpp": 3, "other": 1} {
+		var peers sync.Map
+		model := newModel(t, serveRaw(t, func(w http.ResponseWriter, r *http.Request) {
+			peers.Store(r.RemoteAddr, true)
+			w.Header().Set("Server", server)
+			_, _ = io.WriteString(w, events(hello, stop, done))
+		}), openai.Options{})
+		for range 3 {
+			if _, err := model.Complete(t.Context(), ask("?")); err != nil {
+				t.Fatal(err)
+			}
+		}
+		connections := 0
+		for range peers.Range {
+			connections++
+		}
+		if connections < want || want == 1 && connections == 3 {
+			t.Errorf("%s: three calls took %d connections, want %d", server, connections, want)
+		}
+	}
+}
+
 func TestTLS(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		send(w, events(`{"choices":[{"delta":{"content":"`+r.Proto+`"}}]}`, stop, done))

@@ -38,9 +38,13 @@ func (a *attempt) send(standard *http.Request, body []byte) (*http.Response, err
 	}
 	amended.Header = standard.Header
 
-	response, err := a.model.client.Do(amended)
+	client := a.model.client.Load()
+	response, err := client.Do(amended)
 	if err != nil {
 		return nil, err
+	}
+	if hangsUpAfterStreams(response) {
+		a.model.client.Store(withoutReuse(client))
 	}
 	if response.StatusCode/100 != 2 {
 		defer response.Body.Close() //nolint:errcheck // The outcome is known by then.

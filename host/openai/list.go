@@ -25,7 +25,7 @@ func (m *Model) Listed(ctx context.Context) bool {
 	if m.apiKey != "" {
 		request.Header.Set("Authorization", "Bearer "+m.apiKey)
 	}
-	response, err := m.client.Do(request)
+	response, err := m.client.Load().Do(request)
 	if err != nil {
 		return false
 	}

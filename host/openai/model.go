@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -54,7 +55,7 @@ type Model struct {
 	name             string
 	apiKey           string
 	baseURL          *url.URL
-	client           *http.Client
+	client           atomic.Pointer[http.Client]
 	stallTimeout     time.Duration
 	maxResponseBytes int64
 	dialect          *dialect
@@ -74,16 +75,17 @@ func New(options Options) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("openai: %w", err)
 	}
-	return &Model{
+	m := &Model{
 		name:             options.Model,
 		apiKey:           options.APIKey,
 		baseURL:          baseURL,
-		client:           newClient(options.HTTPClient),
 		stallTimeout:     cmp.Or(options.StallTimeout, defaultStallTimeout),
 		maxResponseBytes: cmp.Or(options.MaxResponseBytes, defaultMaxResponseBytes),
 		dialect:          newDialect(options.CapField, baseURL.Hostname(), options.Model),
 		secrets:          newSecrets(options.APIKey, baseURL),
-	}, nil
+	}
+	m.client.Store(newClient(options.HTTPClient))
+	return m, nil
 }
 
 // Name returns the model's name as it was given in [Options].
