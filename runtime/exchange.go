@@ -25,6 +25,7 @@ type exchange struct {
 	// key names the request in the ledger.
 	key          string
 	reservations int
+	takeover     int
 	seq          int
 	// began and fuel are what the instance had used before it.
 	began time.Duration
@@ -47,9 +48,10 @@ func (x *exchange) burn(units int64) error {
 
 func (x *exchange) burnCounting(bytes int64) error { return x.burn(bytes * countFuelPerByte) }
 
+// nextReservation is new after a takeover too, since a settled id reserves nothing.
 func (x *exchange) nextReservation() string {
 	x.reservations++
-	return x.key + "#" + strconv.Itoa(x.reservations)
+	return x.key + "#" + strconv.Itoa(x.takeover) + "." + strconv.Itoa(x.reservations)
 }
 
 // deny notes err if it is a denial, and returns it.

@@ -35,6 +35,9 @@ var (
 	errDismissed = abi.Failf(abi.Cancelled, "its parent cancelled it")
 )
 
+// isOrphaned compares by value, since the cause may have come from another process.
+func isOrphaned(cause error) bool { return *asFailure(cause) == *errOrphaned }
+
 func (f *family) start(parent *gate, children []*child, due bool) {
 	if f.parent == nil {
 		f.ctx, f.cancel = context.WithCancelCause(parent.ctx)
@@ -118,6 +121,7 @@ func (f *family) run(ctx context.Context, c *child) {
 
 func (f *family) end(c *child, report Report) {
 	f.parent.denials.add(report.Result.Denials...)
+	f.parent.interruptions.add(report.Result.Interrupted...)
 	f.parent.unhold(c.held)
 	latest := f.parent.receive(c.handle, report)
 	f.mu.Lock()

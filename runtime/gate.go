@@ -66,13 +66,14 @@ type gate struct {
 	hasChangedThings bool
 
 	// content is the guest's last checkpoint, or its result.
-	content     abi.Result
-	contentSize int64
-	questions   []string
-	denials     denials
-	drafts      []draft
-	draftBytes  int64
-	log         workLog
+	content       abi.Result
+	contentSize   int64
+	questions     []string
+	denials       denials
+	interruptions interruptions
+	drafts        []draft
+	draftBytes    int64
+	log           workLog
 }
 
 // TakeFuel implements [engine.Host].
@@ -105,7 +106,7 @@ func (g *gate) serve(sender machine, request []byte) ([]byte, error) {
 	g.replySize = 0
 	x := &exchange{
 		machine: sender, size: int64(len(request)), key: fmt.Sprintf("%s/%d@%d", g.account, g.seq, g.spec.Attempt),
-		seq: g.seq, began: g.watch.Used(), fuel: sender.Fuel(),
+		takeover: g.spec.Takeover, seq: g.seq, began: g.watch.Used(), fuel: sender.Fuel(),
 	}
 	g.seq++
 	if err := g.recordIntent(x, request); err != nil {

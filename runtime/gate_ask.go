@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -61,7 +60,7 @@ func (g *gate) ask(x *exchange) (answers []string, err error) {
 	g.emit(Event{Kind: Asked, Result: new(asking.Result)})
 	ended := g.whileIdle(x, g.watch.Ask, func() { answers, err = g.asker(g.ctx, asking) })
 	switch {
-	case ended != nil && !errors.Is(ended, errOrphaned):
+	case ended != nil && !isOrphaned(ended):
 		return nil, ended
 	case err != nil && ended == nil:
 		return nil, fmt.Errorf("get the answers: %v", err) //nolint:errorlint // a code in it must not become a reply

@@ -97,7 +97,7 @@ func (g *gate) restoreResults(results ...abi.Result) error {
 func (g *gate) holds(c *child, result abi.Result) bool {
 	earlier := g.past.of(c.spec)
 	switch cancelledByParent := c.ended; {
-	case result.Status == abi.NeedsInput || cancelledByParent:
+	case result.Status == abi.NeedsInput || cancelledByParent || g.tape.attempt == g.spec.Attempt:
 		return true
 	case earlier == nil:
 		return result.Failure != nil && result.Failure.Reason != abi.Cancelled
@@ -167,14 +167,4 @@ func raised[T ~int64 | ~float64](leftThen, leftNow, limitThen, limitNow T) T {
 		return abi.None
 	}
 	return left
-}
-
-func (g *gate) announceInterruptions() []abi.Interruption {
-	if g.past == nil || g.spec.Path != rootPath {
-		return nil
-	}
-	for _, call := range g.past.interrupted {
-		g.emit(Event{Kind: Interrupted, Text: call.Tool, Detail: call.Args})
-	}
-	return g.past.interrupted
 }

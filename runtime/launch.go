@@ -37,7 +37,7 @@ func (r *Runtime) Launch(ctx context.Context, spec Spec, ask func(context.Contex
 		return Report{}, err
 	}
 	defer forget()
-	if spec.Path != rootPath && earlier.of(spec).stands(spec, false) {
+	if w := earlier.of(spec); w.endedIn(spec.Attempt) || spec.Path != rootPath && w.stands(spec, false) {
 		return earlier.reuse(ctx, spec)
 	}
 	if earlier.of(spec) != nil {
@@ -79,7 +79,7 @@ func (r *Runtime) launch(ctx context.Context, spec Spec, ask asker, earlier *pas
 		g.clock = time.Now()
 	}
 	g.family.heldBack = g.tape.playing()
-	account := ledger.Account{ID: g.account, Parent: spec.Account, Limits: g.limits, Spent: g.tape.spent}
+	account := ledger.Account{ID: g.account, Parent: spec.Account, Limits: g.limits, Spent: g.tape.spent, Attempt: spec.Attempt, Takeover: spec.Takeover}
 	if err := r.options.Ledger.Open(g.books, account); err != nil {
 		return Report{}, fmt.Errorf("open the run's account: %w", err)
 	}
@@ -93,7 +93,7 @@ func (r *Runtime) launch(ctx context.Context, spec Spec, ask asker, earlier *pas
 func (g *gate) run(p program) Report {
 	books := g.runtime.options.Ledger
 	g.emit(Event{Kind: Started, Brief: &g.spec.Brief, Limits: g.limits})
-	interrupted := g.announceInterruptions()
+	g.announceInterruptions()
 
 	var exit engine.Exit
 	if exit.Err = g.admit(p); exit.Err == nil {
@@ -111,7 +111,7 @@ func (g *gate) run(p program) Report {
 	err := books.ReturnFuel(g.books, g.account, exit.Unspent)
 	usage, closeErr := books.Close(g.books, g.account)
 	usage.PeakMemory, usage.PeakWindow = exit.PeakMemory, max(usage.PeakWindow, g.tape.peakWindow)
-	report.Result.Usage, report.Result.Interrupted, report.Sources = usage, interrupted, g.shelf.Sources()
+	report.Result.Usage, report.Result.Interrupted, report.Sources = usage, g.interruptions.all(), g.shelf.Sources()
 	if err = errors.Join(err, closeErr, g.recordEnd(report, exit, imposed)); err != nil && report.Result.Failure == nil {
 		fail(&report.Result, err)
 	}

@@ -57,7 +57,7 @@ type Options struct {
 	Journal journal.Journal
 	// Ledger keeps the accounts. The default lives in memory.
 	Ledger ledger.Ledger
-	// Launcher starts children. The default is the runtime itself.
+	// Launcher starts each instance, roots and children alike. The default is the runtime itself.
 	Launcher Launcher
 	// Resolver finds the agents that are not registered.
 	Resolver Resolver

@@ -2,20 +2,23 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime/journal"
 )
 
-// A past is what the earlier attempts at a run recorded. A nil one knows nothing.
+// A past is what the earlier attempts at a run recorded, and for a takeover the present one too. A nil one knows nothing.
 type past struct {
 	runtime *Runtime
 	modules *recordedModules
 	// works is keyed by [Spec.Work].
 	works map[string]*work
-	// interrupted lists the tool calls whose outcome nobody knows.
-	interrupted []abi.Interruption
+	// interrupted lists the tool calls whose outcome nobody knows: those of earlier
+	// attempts, and those of the instance that is taken over in this one.
+	interrupted, interruptedHere []abi.Interruption
 }
 
 // A work is all the goes at one task of one parent, whichever handles they had.
@@ -51,6 +54,14 @@ type sharedPast struct {
 }
 
 func (r *Runtime) pastOf(ctx context.Context, spec Spec) (_ *past, forget func(), _ error) {
+	if spec.Takeover > 0 {
+		// The present attempt still grows, so no other instance can use this reading.
+		p, err := r.readPast(context.WithoutCancel(ctx), spec)
+		if errors.Is(err, journal.ErrNotFound) {
+			return nil, func() {}, nil
+		}
+		return p, func() { p.modules.release() }, err
+	}
 	if spec.Attempt == 0 {
 		return nil, func() {}, nil
 	}
@@ -58,7 +69,7 @@ func (r *Runtime) pastOf(ctx context.Context, spec Spec) (_ *past, forget func()
 	r.mu.Lock()
 	shared := r.pasts[key]
 	if shared == nil {
-		shared = &sharedPast{load: sync.OnceValues(func() (*past, error) { return r.readPast(context.WithoutCancel(ctx), key) })}
+		shared = &sharedPast{load: sync.OnceValues(func() (*past, error) { return r.readPast(context.WithoutCancel(ctx), spec.bare()) })}
 		r.pasts[key] = shared
 	}
 	shared.users++
@@ -82,8 +93,8 @@ func (r *Runtime) pastOf(ctx context.Context, spec Spec) (_ *past, forget func()
 	return loaded, forget, err
 }
 
-func (r *Runtime) readPast(ctx context.Context, before attemptOf) (*past, error) {
-	records, err := recordsOf(ctx, r.options.Journal, before.run)
+func (r *Runtime) readPast(ctx context.Context, spec Spec) (*past, error) {
+	records, err := recordsOf(ctx, r.options.Journal, spec.Run)
 	if err != nil {
 		return nil, err
 	}
@@ -91,11 +102,17 @@ func (r *Runtime) readPast(ctx context.Context, before attemptOf) (*past, error)
 	// A record's parent is the last one that began at the path above it.
 	atPath := map[string]*work{}
 	for _, kept := range records {
-		if kept.Start.Attempt >= before.attempt {
+		attempt := kept.Start.Attempt
+		if attempt > spec.Attempt || attempt == spec.Attempt && spec.Takeover == 0 {
 			continue
 		}
 		atPath[kept.Start.Path] = p.add(kept, atPath[parentOf(kept.Start.Path)])
-		if err := p.noteInterruption(ctx, kept); err != nil {
+		if attempt < spec.Attempt {
+			err = p.noteInterruption(ctx, kept, &p.interrupted)
+		} else if kept.Start.Path == spec.Path {
+			err = p.noteInterruption(ctx, kept, &p.interruptedHere)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -124,22 +141,4 @@ func (p *past) add(kept record, parent *work) *work {
 		}
 	}
 	return added
-}
-
-func (p *past) noteInterruption(ctx context.Context, kept record) error {
-	if kept.Ending != nil && kept.Ending.Result.Failure == nil {
-		return nil
-	}
-	for frame, err := range p.runtime.options.Journal.Frames(ctx, kept.Writer) {
-		if err != nil {
-			return notRead(err)
-		}
-		if frame.Stake == nil || hasReply(frame) {
-			continue
-		}
-		if request, err := abi.ParseRequest(frame.Intent.Request); err == nil && p.runtime.tools.changesThings(request) {
-			p.interrupted = append(p.interrupted, abi.Interruption{Path: kept.Start.Path, Tool: request.Name, Args: clipped(string(request.Args), maxDenialBytes)})
-		}
-	}
-	return nil
 }

@@ -32,7 +32,7 @@ func (r *Runtime) Resume(ctx context.Context, runID string, options RunOptions) 
 		return abi.Result{}, journal.ErrRunning
 	}
 	spec := last.spec
-	spec.Attempt++
+	spec.Attempt, spec.Takeover = spec.Attempt+1, 0
 	if options.Note == nil {
 		options.Note = spec.Note
 	}
@@ -65,8 +65,7 @@ func (r *Runtime) Resume(ctx context.Context, runID string, options RunOptions) 
 	if _, err := earlier.modules.load(ctx, spec.Agent.Module); err != nil {
 		return abi.Result{}, err
 	}
-	report, err := r.Launch(ctx, spec, r.askUser(options))
-	return report.Result, err
+	return r.launchRoot(ctx, spec, options)
 }
 
 func (r *Runtime) lastRoot(ctx context.Context, runID, tenant string) (last record, _ error) {

@@ -31,6 +31,11 @@ func (w *work) stands(spec Spec, seen bool) bool {
 	return !w.spoiled(spec.Redo)
 }
 
+// endedIn is true only after a takeover, of an instance whose result is final.
+func (w *work) endedIn(attempt int) bool {
+	return w != nil && w.last().Ending != nil && w.last().Start.Attempt == attempt
+}
+
 // spoiled reports whether a higher limit or a mended server could improve a subtree's result.
 func (w *work) spoiled(redo int) bool {
 	last := w.last()
@@ -63,11 +68,13 @@ func (w *work) recognise(spec *Spec) (err error) {
 func (p *past) reuse(ctx context.Context, spec Spec) (Report, error) {
 	ending := p.of(spec).last().Ending
 	books, usage := p.runtime.options.Ledger, ending.Result.Usage
-	if _, err := books.TakeFuel(ctx, spec.Account, usage.Fuel, usage.Fuel); err != nil {
-		return Report{}, err
-	}
-	if err := books.Count(ctx, spec.Account, fmt.Sprintf("%s@%d", spec.account(), spec.Attempt), ledger.Children, usage.Children); err != nil {
-		return Report{}, err
+	if !p.of(spec).endedIn(spec.Attempt) {
+		if _, err := books.TakeFuel(ctx, spec.Account, usage.Fuel, usage.Fuel); err != nil {
+			return Report{}, err
+		}
+		if err := books.Count(ctx, spec.Account, fmt.Sprintf("%s@%d", spec.account(), spec.Attempt), ledger.Children, usage.Children); err != nil {
+			return Report{}, err
+		}
 	}
 	sources, err := p.sourcesUnder(ctx, p.of(spec), nil)
 	return Report{Result: ending.Result, Log: ending.Log, Sources: sources}, err

@@ -72,7 +72,16 @@ func (r *Runtime) Run(ctx context.Context, agent abi.Agent, brief abi.Brief, opt
 		return abi.Result{}, journal.ErrRunning
 	}
 	defer r.going.Delete(spec.Run)
-	report, err := r.Launch(ctx, spec, r.askUser(options))
+	return r.launchRoot(ctx, spec, options)
+}
+
+func (r *Runtime) launchRoot(ctx context.Context, spec Spec, options RunOptions) (abi.Result, error) {
+	ctx, leave, err := r.enter(ctx)
+	if err != nil {
+		return abi.Result{}, err
+	}
+	defer leave()
+	report, err := r.options.Launcher.Launch(ctx, spec, r.askUser(options))
 	return report.Result, err
 }
 

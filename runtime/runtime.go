@@ -126,6 +126,17 @@ func (r *Runtime) Unload(agent abi.Agent) {
 	r.engine.Release(agent.Module)
 }
 
+// Module returns the bytes of a loaded module, for a [Launcher] that sends them elsewhere.
+// They must not be changed. Only a runtime with a journal keeps them.
+func (r *Runtime) Module(digest string) (module []byte, kept bool) {
+	loaded, found := r.engine.Acquire(digest)
+	if !found {
+		return nil, false
+	}
+	defer r.engine.Release(digest)
+	return loaded.Binary, loaded.Binary != nil
+}
+
 // Room returns how many bytes of [Options.Pool] are free for new runs. One that
 // needs more waits for them.
 func (r *Runtime) Room() int64 { return r.pool.Room() }

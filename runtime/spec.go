@@ -48,6 +48,10 @@ type Spec struct {
 	// cut short in an attempt before Redo runs again.
 	Attempt int `json:"attempt,omitempty"`
 	Redo    int `json:"redo,omitempty"`
+	// Takeover is above 0 where the instance may have begun elsewhere in this attempt, in a
+	// process that can write no more. It then goes on from its journal, and launches those of
+	// its children again whose results it has not seen. It must rise each time.
+	Takeover int `json:"takeover,omitempty"`
 	// Work names a child's task, by which a later attempt knows it again.
 	Work string `json:"work,omitempty"`
 	// Kin marks the ancestors whose own code the agent is: the same agent, or an entry of its module.
