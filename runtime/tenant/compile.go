@@ -1,0 +1,88 @@
+package tenant
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/signature"
+)
+
+const (
+	exitFault  = 1
+	exitMemory = 3
+)
+
+// Compile is the whole work of a [Compiler]'s process, and ends it. Call it
+// before your program reads any secret:
+//
+//	if len(os.Args) == 2 && os.Args[1] == "compile" {
+//		tenant.Compile()
+//	}
+func Compile() {
+	v, err := compile(bufio.NewReader(os.Stdin))
+	if err == nil {
+		err = json.NewEncoder(os.Stdout).Encode(v)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(exitFault)
+	}
+	os.Exit(0)
+}
+
+func compile(input *bufio.Reader) (v verdict, _ error) {
+	var j job
+	line, err := input.ReadBytes('\n')
+	if err != nil || json.Unmarshal(line, &j) != nil || j.Bytes < 0 || int64(j.Bytes) > j.MaxModule {
+		return v, errors.New("the input is no job from a server")
+	}
+	module := make([]byte, j.Bytes)
+	if _, err := io.ReadFull(input, module); err != nil {
+		return v, fmt.Errorf("read the module: %w", err)
+	}
+	go func() {
+		_, _ = io.Copy(io.Discard, input)
+		os.Exit(exitFault)
+	}()
+	airlock, err := runtime.New(runtime.Options{
+		CacheDir: j.CacheDir, Limits: j.Limits, Stack: j.Stack, MaxModule: j.MaxModule,
+		MaxRequest: j.MaxRequest, MaxComplexity: j.MaxComplexity, InitFuel: j.InitFuel,
+	})
+	if err != nil {
+		return v, err
+	}
+	if err := limitMemory(j.Memory); err != nil {
+		return v, fmt.Errorf("limit the compiler's memory: %w", err)
+	}
+	go watchMemory(j.Memory)
+	agent, err := airlock.Load(context.Background(), module)
+	if failure, faulty := errors.AsType[*abi.Failure](err); faulty {
+		return verdict{Refusal: failure.Error()}, nil
+	}
+	if key, _ := signature.Check(module); key != (signature.Key{}) {
+		v.Signer = key.String()
+	}
+	v.Manifest = agent.Manifest
+	return v, err
+}
+
+// watchMemory ends the process when Go's own memory passes the limit. A guest's is bounded by the runtime.
+func watchMemory(limit int64) {
+	debug.SetMemoryLimit(limit * 3 / 4)
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	for range time.Tick(5 * time.Millisecond) {
+		if metrics.Read(samples); int64(samples[0].Value.Uint64()-samples[1].Value.Uint64()) > limit { //nolint:gosec // no process has 2^63 bytes
+			os.Exit(exitMemory)
+		}
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package tenant
+
+func limitMemory(int64) error { return nil }

@@ -1,0 +1,157 @@
+package tenant
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host"
+)
+
+// Grants are as in the runtime's RunOptions.
+type Grants struct {
+	Allow  []string `json:"allow,omitempty"`
+	Ask    []string `json:"ask,omitempty"`
+	PassOn []string `json:"pass_on,omitempty"`
+}
+
+type parsedGrants struct{ allow, ask, passOn []host.Grant }
+
+func (g Grants) parse() (p parsedGrants, _ error) {
+	var errs [3]error
+	p.allow, errs[0] = host.ParseGrants(g.Allow)
+	p.ask, errs[1] = host.ParseGrants(g.Ask)
+	p.passOn, errs[2] = host.ParseGrants(g.PassOn)
+	return p, cmp.Or(errs[:]...)
+}
+
+// A fit is a request's grants in the two lists that the runtime intersects.
+//
+// Tools take a pattern in the first list for the operator's own word, which opens
+// a protected file or a private address. So only the ceiling's patterns stand
+// there, and the client's narrow them as the root agent's [abi.Ceiling].
+type fit struct {
+	first  Grants
+	second *abi.Ceiling
+	// narrower is a requested grant that only the second list holds the run to, if there is one.
+	narrower string
+}
+
+// fitGrants refuses a request that goes past the ceiling.
+func fitGrants(ceiling, request Grants) (f fit, _ error) {
+	most, _ := ceiling.parse()
+	wanted, err := request.parse()
+	if err != nil {
+		return f, refuse(BadRequest, "%v", err)
+	}
+	take := func(grant host.Grant, from []host.Grant, into *[]string) bool {
+		given, found := coverOf(grant, from)
+		if found && !slices.Contains(*into, given.String()) {
+			*into = append(*into, given.String())
+		}
+		if found && given != grant {
+			f.narrower = grant.String()
+		}
+		return found
+	}
+	for _, grant := range wanted.allow {
+		if !take(grant, most.allow, &f.first.Allow) && !take(grant, most.ask, &f.first.Ask) {
+			return f, most.refuseGrant(grant)
+		}
+	}
+	for _, grant := range wanted.ask {
+		if !take(grant, slices.Concat(most.allow, most.ask), &f.first.Ask) {
+			return f, most.refuseGrant(grant)
+		}
+	}
+	used, _ := f.first.parse()
+	for _, grant := range wanted.passOn {
+		if !take(grant, slices.Concat(most.allow, most.passOn), &f.first.PassOn) {
+			return f, most.refuseGrant(grant)
+		}
+	}
+	// The second list does not tell using from passing on.
+	for _, grant := range slices.Concat(wanted.allow, wanted.ask) {
+		if slices.Contains(used.allow, grant) || slices.Contains(used.ask, grant) {
+			continue
+		}
+		if slices.ContainsFunc(wanted.passOn, func(other host.Grant) bool { return other != grant && coversTool(other, grant.Tool) }) {
+			return f, refuse(Denied, "%.200q is narrower than the ceiling's own pattern, so pass_on cannot hold more of %s", grant, grant.Tool)
+		}
+	}
+	f.second = &abi.Ceiling{Allow: slices.Concat(request.Allow, request.PassOn), Ask: request.Ask}
+	return f, nil
+}
+
+// holds refuses an agent whose ceiling is not the second list, where that is needed.
+func (f fit) holds(agent abi.Agent) error {
+	if own := agent.Ceiling; f.narrower == "" || own != nil && slices.Equal(own.Allow, f.second.Allow) && slices.Equal(own.Ask, f.second.Ask) {
+		return nil
+	}
+	return refuse(Denied, "the operator has set the grants of %q, so %.200q must be spelt as in the tenant's ceiling", agent.Manifest.Name, f.narrower)
+}
+
+// coverOf returns what stands for a grant in the first list, if the ceiling covers it.
+func coverOf(grant host.Grant, ceiling []host.Grant) (cover host.Grant, found bool) {
+	for _, most := range ceiling {
+		switch {
+		case !coversTool(most, grant.Tool) || !seemsWithin(grant.Pattern, most.Pattern):
+		// An agent's name opens nothing that the whole grant would not.
+		case most.Pattern == grant.Pattern || grant.Tool == host.AgentGrant:
+			return grant, true
+		case len(most.Pattern) >= len(cover.Pattern):
+			cover, found = host.Grant{Tool: grant.Tool, Pattern: most.Pattern}, true
+		}
+	}
+	return cover, found
+}
+
+func coversTool(grant host.Grant, tool string) bool {
+	return !host.Grants{{grant}}.Scope(tool).Empty()
+}
+
+// seemsWithin compares patterns, of which the empty one is the whole tool. Only
+// the tool knows what they mean, so this decides what is refused, and never what is allowed.
+func seemsWithin(pattern, most string) bool {
+	if most == "" || pattern == most {
+		return true
+	}
+	if pattern == "" || strings.Contains(pattern, "../") {
+		return false
+	}
+	if command, found := strings.CutSuffix(most, ":*"); found {
+		return pattern == command || strings.HasPrefix(pattern, command+" ") || command == "domain" && strings.HasPrefix(pattern, "domain:")
+	}
+	// Each star stands for any text, but one alone stays within a folder.
+	before, after, found := strings.Cut(most, "*")
+	rest, starts := strings.CutPrefix(pattern, before)
+	if !found || !starts {
+		return false
+	}
+	deep := strings.HasPrefix(after, "*")
+	end := after[strings.LastIndexByte(after, '*')+1:]
+	middle, ends := strings.CutSuffix(rest, end)
+	switch {
+	case after == end:
+		return ends && (strings.HasSuffix(before, " ") || !strings.Contains(middle, "/") && !strings.Contains(middle, "**"))
+	default:
+		return ends && deep && (after == "*"+end || after == "*/*"+end)
+	}
+}
+
+func (most parsedGrants) refuseGrant(grant host.Grant) error {
+	if _, found := coverOf(grant, most.ask); found {
+		return refuse(Denied, "the tenant has %.200q only with approval: put it in ask, not in pass_on", grant)
+	}
+	if _, found := coverOf(grant, most.passOn); found {
+		return refuse(Denied, "the tenant may pass %.200q on, but not use it: put it in pass_on", grant)
+	}
+	var near []string
+	for _, other := range slices.Concat(most.allow, most.ask, most.passOn) {
+		if coversTool(other, grant.Tool) || coversTool(grant, other.Tool) {
+			near = append(near, other.String())
+		}
+	}
+	return refuse(Denied, "the grant %.200q is past the tenant's ceiling, which has %.1000s", grant, cmp.Or(strings.Join(near, ", "), "no "+grant.Tool))
+}

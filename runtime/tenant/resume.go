@@ -1,0 +1,64 @@
+package tenant
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/journal"
+)
+
+// Readmit is [Tenants.Admit] for a run that is to be resumed. Its first request is
+// checked against the tenant as it is now, with limits in place of those that it set.
+func (t *Tenants) Readmit(ctx context.Context, tenant, run string, limits abi.Limits) (*Admission, error) {
+	root, err := t.lastRoot(ctx, run)
+	if errors.Is(err, journal.ErrNotFound) || err == nil && root.Tenant != tenant {
+		return nil, refuse(NotFound, "there is no run %.40q", run)
+	} else if err != nil {
+		return nil, err
+	}
+	asked := termsOf(root)
+	asked.Limits = limits.Or(asked.Limits)
+	return t.admit(ctx, tenant, &asked, func(_ *member, a *Admission, _ fit) error {
+		a.Agent, a.resumes, a.Options.ID, a.Options.Task = root.Agent, true, run, root.Task
+		return nil
+	})
+}
+
+func (t *Tenants) lastRoot(ctx context.Context, run string) (root runtime.Spec, _ error) {
+	records, err := t.options.Store.Records(ctx, run)
+	if err != nil {
+		return root, fmt.Errorf("read the run: %w", err)
+	}
+	for _, record := range slices.Backward(records) {
+		if record.Start.Path == "0" {
+			return root, json.Unmarshal(record.Start.Spec, &root)
+		}
+	}
+	return root, journal.ErrNotFound
+}
+
+// termsOf takes a run that no tenant admitted to have asked for all that it had.
+func termsOf(root runtime.Spec) terms {
+	var kept note
+	if json.Unmarshal(root.Note, &kept) == nil && kept.Request != nil {
+		return *kept.Request
+	}
+	had := terms{Limits: root.Limits, Workspace: root.Workspace}
+	use := slices.Concat(root.Use...)
+	for _, grant := range slices.Concat(root.PassOn...) {
+		switch {
+		case grant.Ask:
+			had.Ask = append(had.Ask, grant.String())
+		case slices.Contains(use, grant):
+			had.Allow = append(had.Allow, grant.String())
+		default:
+			had.PassOn = append(had.PassOn, grant.String())
+		}
+	}
+	return had
+}
