@@ -14,7 +14,7 @@ import (
 
 const maxLogBytes = 1 << 30
 
-// watch returns what receives the run's events: the progress display, and any log.
+// watch returns what receives the run's events: the progress display, and any log or collector.
 func (s *session) watch() (func(runtime.Event), error) {
 	shown := s.stderr
 	if s.output.quiet {
@@ -30,8 +30,13 @@ func (s *session) watch() (func(runtime.Event), error) {
 		s.closers = append(s.closers, func() error { return errors.Join(log.err, file.Close()) })
 	}
 	s.progress = display.NewProgress(shown)
-	s.closers = append(s.closers, func() error { s.progress.Close(); return nil })
+	observer, err := newObserver(nil, func(err error) { s.progress.Pause(func() { display.Notice(s.stderr, "%v", err) }) })
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, observer.close, func() error { s.progress.Close(); return nil })
 	return func(event runtime.Event) {
+		observer.Event(event)
 		if s.progress.Show(event); log != nil {
 			log.write(event)
 		}
