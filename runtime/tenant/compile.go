@@ -54,10 +54,14 @@ func compile(input *bufio.Reader) (v verdict, _ error) {
 		_, _ = io.Copy(io.Discard, input)
 		os.Exit(exitFault)
 	}()
-	airlock, err := runtime.New(runtime.Options{
+	options := runtime.Options{
 		CacheDir: j.CacheDir, Limits: j.Limits, Stack: j.Stack, MaxModule: j.MaxModule,
 		MaxRequest: j.MaxRequest, MaxComplexity: j.MaxComplexity, InitFuel: j.InitFuel,
-	})
+	}
+	airlock, err := runtime.New(options)
+	if options.CacheDir = ""; errors.Is(err, runtime.ErrCache) {
+		airlock, err = runtime.New(options)
+	}
 	if err != nil {
 		return v, err
 	}
@@ -69,7 +73,7 @@ func compile(input *bufio.Reader) (v verdict, _ error) {
 	if failure, faulty := errors.AsType[*abi.Failure](err); faulty {
 		return verdict{Refusal: failure.Error()}, nil
 	}
-	if key, _ := signature.Check(module); key != (signature.Key{}) {
+	if key, _ := signature.Check(module); !key.IsZero() {
 		v.Signer = key.String()
 	}
 	v.Manifest = agent.Manifest

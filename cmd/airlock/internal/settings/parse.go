@@ -118,5 +118,5 @@ func (s *Settings) check() error {
 		models[strings.ToLower(alias)] = model
 	}
 	s.Models = models
-	return s.Memory.check()
+	return cmp.Or(s.Memory.check(), s.checkTenants())
 }

@@ -37,6 +37,7 @@ type Settings struct {
 	Memory     Memory
 	// Workspaces has the folder of each name that a served run may give.
 	Workspaces map[string]string
+	Tenants    map[string]Tenant
 }
 
 // A Model is what an alias stands for.
@@ -127,7 +128,7 @@ func (s Settings) under(user Settings) Settings {
 			Bubblewrap: user.Shell.Bubblewrap, Limits: Limits{user.Shell.Limits.Or(s.Shell.Limits.Limits)},
 		},
 		Web:   Web{slices.Concat(user.Web.Credentials, s.Web.Credentials)},
-		Store: user.Store, Memory: user.Memory, Workspaces: user.Workspaces,
+		Store: user.Store, Memory: user.Memory, Workspaces: user.Workspaces, Tenants: user.Tenants,
 	}
 }
 
