@@ -30,3 +30,12 @@ func (s *Store) Claim(ctx context.Context, run, name string) (fenced context.Con
 	}
 	return context.WithValue(ctx, claimKey{s.name}, claim{run, name, number}), number, nil
 }
+
+// Holds reports whether the context's claim is still the newest, for a holder that has nothing to write.
+func (s *Store) Holds(ctx context.Context) (newest bool, err error) {
+	held := s.claimOf(ctx)
+	err = s.peek(ctx, func(ctx context.Context, t *tx) error {
+		return t.row(ctx, `SELECT EXISTS (SELECT FROM claims WHERE run = $1 AND name = $2 AND number = $3)`, held.run, held.name, held.number).Scan(&newest)
+	})
+	return newest, err
+}
