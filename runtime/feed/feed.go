@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/internal/wake"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -41,8 +42,7 @@ type Feed struct {
 	// lost is the first write that failed since the last flush. Only write touches it, until stopped.
 	lost error
 
-	mu      sync.Mutex
-	readers map[string]map[chan struct{}]bool // by run
+	readers wake.Board
 }
 
 // A pending is an event to write, or else a caller of Flush.
@@ -56,7 +56,7 @@ type pending struct {
 func New(log store.EventLog, logger *slog.Logger) *Feed {
 	f := &Feed{
 		log: log, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)),
-		queue: make(chan pending, buffered), stopped: make(chan struct{}), readers: map[string]map[chan struct{}]bool{},
+		queue: make(chan pending, buffered), stopped: make(chan struct{}),
 	}
 	go f.write()
 	return f
@@ -145,7 +145,9 @@ func (f *Feed) add(events []store.Event) (err error) {
 	for try := range writeTries {
 		time.Sleep(time.Duration(try) * retryPause)
 		if err = f.log.AddEvents(ctx, events); err == nil {
-			f.wake(events)
+			for _, event := range events {
+				f.readers.Notify(event.Run)
+			}
 			return nil
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/runtime"
-	"github.com/airlock/airlock/runtime/store"
 )
 
 const (
@@ -33,7 +32,7 @@ func (f *Feed) Follow(ctx context.Context, run string, after int64) iter.Seq2[En
 // FollowUntil is like Follow, but once over is closed it yields what the store has, and ends.
 func (f *Feed) FollowUntil(ctx context.Context, run string, after int64, over <-chan struct{}) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		woken, leave := f.subscribe(run)
+		woken, leave := f.readers.Watch(run)
 		defer leave()
 		poll := time.NewTicker(pollEvery)
 		defer poll.Stop()
@@ -78,35 +77,5 @@ func isClosed(signal <-chan struct{}) bool {
 		return true
 	default:
 		return false
-	}
-}
-
-func (f *Feed) subscribe(run string) (woken chan struct{}, leave func()) {
-	woken = make(chan struct{}, 1)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.readers[run] == nil {
-		f.readers[run] = map[chan struct{}]bool{}
-	}
-	f.readers[run][woken] = true
-	return woken, func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if delete(f.readers[run], woken); len(f.readers[run]) == 0 {
-			delete(f.readers, run)
-		}
-	}
-}
-
-func (f *Feed) wake(events []store.Event) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, event := range events {
-		for woken := range f.readers[event.Run] {
-			select {
-			case woken <- struct{}{}:
-			default:
-			}
-		}
 	}
 }
