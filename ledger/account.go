@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"sync"
 
 	"github.com/airlock/airlock/abi"
 )
@@ -40,36 +39,40 @@ var resources = [resourceCount]struct {
 }
 
 type account struct {
-	parent       *account
-	openChildren int
-	window       int64
-	limit        amounts
+	tree              tree
+	id                string
+	parent            *account
+	attempt, takeover int
+	openChildren      int
+	window            int64
+	limit             amounts
 	// These three sum over the subtree. kept is what parents in it keep back.
 	spent, reserved, kept amounts
 	// keep is this account's own part of kept.
-	keep     amounts
-	isParent bool
-	// parents are the open ones in the subtree, the oldest first.
-	parents []*account
+	keep amounts
+	// rank is 0 until it is a parent. A root's ranks counts those that it has given out.
+	rank, ranks int64
+	// parents counts the open ones in the subtree.
+	parents int64
 	// ownFuel is the part of spent that this account took itself.
 	ownFuel int64
-
-	// settling is held across a commit, and taken before the ledger's lock.
-	settling sync.Mutex
+	// awaited says that a call waits under this limit, and hasWaited that one of its own has had to.
+	awaited, hasWaited bool
 
 	usage        abi.Usage
 	reservations map[string]*reservation
 	counted      map[string]bool
-	// changed, at a root, is closed when a waiting call should look again.
-	changed chan struct{}
+
+	resident
 }
 
-func newAccount(parent *account, limits abi.Limits, spent abi.Usage) *account {
+func newAccount(in tree, parent *account, opened Account) *account {
+	limits, spent := opened.Limits, opened.Spent
 	bounded := func(amount int64) int64 { return min(max(amount, 0), unlimited) }
 	spent.PeakWindow, spent.PeakMemory = 0, 0
 	return &account{
-		parent: parent,
-		usage:  spent,
+		tree: in, id: opened.ID, parent: parent, attempt: opened.Attempt, takeover: opened.Takeover,
+		usage: spent,
 		spent: amounts{
 			tokens: bounded(spent.TotalTokens), cost: bounded(int64(math.Round(spent.CostUSD * nanosPerDollar))),
 			modelCalls: bounded(spent.ModelCalls), toolCalls: bounded(spent.ToolCalls),

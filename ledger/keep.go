@@ -1,15 +1,15 @@
 package ledger
 
-import "slices"
-
 // keepBack sets aside enough for a parent to report, whatever the others spend.
 func (a *account) keepBack() {
-	if a.isParent {
+	if a.rank != 0 {
 		return
 	}
-	a.isParent = true
+	root := a.root()
+	root.ranks++
+	a.rank = root.ranks
 	for node := range a.path() {
-		node.parents = append(node.parents, a)
+		node.parents++
 	}
 	a.setKeep(tokens, min(a.share(tokens, 5), a.smallestWindow()))
 	a.setKeep(cost, a.share(cost, 5))
@@ -17,6 +17,7 @@ func (a *account) keepBack() {
 	if room, _ := a.room(modelCalls); room > 1 {
 		a.setKeep(modelCalls, 1)
 	}
+	a.tree.addKeeper(a)
 }
 
 // share is a fraction of what is left, which shrinks with the number of parents
@@ -25,7 +26,7 @@ func (a *account) share(r resource, divisor int64) int64 {
 	share := int64(unlimited)
 	for node := range a.path() {
 		if node.limit[r] != unlimited {
-			share = min(share, a.roomIn(node, r)/(divisor*int64(len(node.parents))))
+			share = min(share, a.roomIn(node, r)/(divisor*node.parents))
 		}
 	}
 	if share == unlimited {
@@ -54,9 +55,18 @@ func (a *account) drawOnKeeps(r resource, amount int64) {
 	// A call that was reserved before a keep, or an over-report, can take more
 	// still. The newest parents bear that, and so a root comes last.
 	for node := range a.path() {
-		for i := len(node.parents) - 1; i >= 0 && node.shortfall(r) > 0; i-- {
-			parent := node.parents[i]
-			parent.setKeep(r, max(parent.keep[r]-node.shortfall(r), 0))
+		if node.overkept(r) {
+			node.cutKeeps(r)
+		}
+	}
+}
+
+func (a *account) overkept(r resource) bool { return a.shortfall(r) > 0 && a.kept[r] > 0 }
+
+func (a *account) cutKeeps(r resource) {
+	for parent := range a.tree.keepers(a, r) {
+		if parent.setKeep(r, max(parent.keep[r]-a.shortfall(r), 0)); !a.overkept(r) {
+			return
 		}
 	}
 }
@@ -65,13 +75,13 @@ func (a *account) drawOnKeeps(r resource, amount int64) {
 func (a *account) shortfall(r resource) int64 { return a.spent[r] + a.kept[r] - a.limit[r] }
 
 func (a *account) releaseKeep() {
-	if !a.isParent {
+	if a.rank == 0 {
 		return
 	}
 	for r := range resourceCount {
 		a.setKeep(r, 0)
 	}
 	for node := range a.path() {
-		node.parents = slices.DeleteFunc(node.parents, func(parent *account) bool { return parent == a })
+		node.parents--
 	}
 }

@@ -23,18 +23,19 @@ var ErrUnknown = errors.New("no such account or reservation")
 // can try again. Fuel has no ids, and a closed account is forgotten. The package
 // ledgertest checks an implementation.
 type Ledger interface {
-	// Open adds an account. One that is open already keeps its parent and limits.
+	// Open adds an account. One that is open already keeps its parent and limits,
+	// unless [Account.Attempt] has risen. A lower Attempt or Takeover is an error.
 	Open(ctx context.Context, account Account) error
 
 	// Reserve holds tokens and money for a model call, and returns the cap for
 	// its completion. It fails only on settled spend: a call that would fit but
-	// for other calls' reservations waits for them.
+	// for other calls' reservations waits for them, in line with others that do.
 	Reserve(ctx context.Context, account string, call Call) (maxCompletion int64, err error)
 	// Settle replaces a reservation with what was used. A use beyond the
 	// reservation is charged too, and is an overrun if it crosses a limit.
 	//
 	// Unless it is nil, commit runs in the same transaction: if it fails, the
-	// reservation stays as it was.
+	// reservation stays as it was. It runs again if the transaction does.
 	Settle(ctx context.Context, account string, use Use, commit func(context.Context) error) error
 
 	// Count charges n tool calls or children, all or none. From its first child
@@ -43,7 +44,8 @@ type Ledger interface {
 	Count(ctx context.Context, account, id string, what Counted, n int64) error
 
 	// TakeFuel charges at least need and at most want, and returns how much.
-	// With an overrun it charges and returns what was left.
+	// With an overrun it charges and returns what was left. A ledger in a database
+	// may charge a little ahead, until another method is called for the account.
 	TakeFuel(ctx context.Context, account string, need, want int64) (int64, error)
 	// ReturnFuel takes back fuel that the account took and did not burn.
 	ReturnFuel(ctx context.Context, account string, unspent int64) error
@@ -65,9 +67,13 @@ type Account struct {
 	// Spent is what the subtree used of models and tools before it was resumed. It
 	// counts in this account alone, since those above have been charged for it.
 	Spent abi.Usage
-	// Attempt rises when a run is resumed, and Takeover when a worker replaces
-	// another within an attempt.
-	Attempt, Takeover int
+	// Attempt rises when a run is resumed after its process died. What is still open
+	// of the account and its descendants is then closed, and it is opened afresh.
+	Attempt int
+	// Takeover rises when a worker replaces another within an attempt. The account stays,
+	// with its children, its keep and what it has counted. Its open reservations are charged
+	// in full, all its calls' ids are free again, and its own fuel is given back.
+	Takeover int
 }
 
 // A Call is a model call that is about to be sent.

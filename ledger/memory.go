@@ -2,198 +2,112 @@ package ledger
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"github.com/airlock/airlock/abi"
 )
 
 // NewMemory returns a ledger that lives in this process.
-func NewMemory() Ledger { return &memory{accounts: map[string]*account{}} }
+func NewMemory() Ledger {
+	m := &memory{tree: memoryTree{accounts: map[string]*account{}}}
+	m.lines.watch = m.tree.board.Watch
+	return m
+}
 
 type memory struct {
-	mu       sync.Mutex
-	accounts map[string]*account
+	mu    sync.Mutex
+	tree  memoryTree
+	lines lines
 }
 
 // with runs fn on an open account, under the lock.
 func (m *memory) with(id string, fn func(*account) error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	a := m.accounts[id]
+	a := m.tree.find(id)
 	if a == nil {
-		return fmt.Errorf("account %q: %w", id, ErrUnknown)
+		return unknown(id)
 	}
 	return fn(a)
 }
 
-// holdSettlements keeps others from settling or closing an account until release.
-func (m *memory) holdSettlements(id string) (release func(), err error) {
-	var held *account
-	if err := m.with(id, func(a *account) error { held = a; return nil }); err != nil {
-		return nil, err
+// holdSettlements keeps others from settling or closing an account until the lock is released.
+func (m *memory) holdSettlements(id string) (held *sync.Mutex, err error) {
+	if err = m.with(id, func(a *account) error { held = &a.settling; return nil }); err == nil {
+		held.Lock()
 	}
-	held.settling.Lock()
-	return held.settling.Unlock, nil
+	return held, err
 }
 
 func (m *memory) Open(_ context.Context, opened Account) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	parent := m.accounts[opened.Parent]
-	switch {
-	case opened.ID == "":
-		return fmt.Errorf("an account needs an id: %w", ErrUnknown)
-	case m.accounts[opened.ID] != nil:
-		return nil
-	case parent != nil:
-		parent.openChildren++
-	case opened.Parent != "":
-		return fmt.Errorf("account %q: %w", opened.Parent, ErrUnknown)
-	}
-	m.accounts[opened.ID] = newAccount(parent, opened.Limits, opened.Spent)
-	return nil
+	return openIn(&m.tree, opened)
 }
 
-func (m *memory) Reserve(ctx context.Context, id string, call Call) (maxCompletion int64, err error) {
-	if call.Prompt < 0 || call.Prompt > maxTokensInCall || call.MaxCompletion <= 0 {
-		return 0, fmt.Errorf("cannot reserve a prompt of %d tokens and a completion of %d", call.Prompt, call.MaxCompletion)
+func (m *memory) Reserve(ctx context.Context, id string, call Call) (int64, error) {
+	call, err := call.checked()
+	if err != nil {
+		return 0, err
 	}
-	if call.Price != nil {
-		if err := call.Price.Validate(); err != nil {
-			return 0, err
-		}
+	try := func() (granted grant, err error) {
+		err = m.with(id, func(a *account) (err error) { granted, err = a.reserve(call); return err })
+		return granted, err
 	}
-	call.MaxCompletion = min(call.MaxCompletion, maxTokensInCall)
-	for {
-		var changed <-chan struct{}
-		err := m.with(id, func(a *account) (err error) {
-			if maxCompletion, err = a.reserve(call); err == nil && maxCompletion == 0 {
-				changed = a.nextChange()
-			}
-			return err
-		})
-		if changed == nil {
-			return maxCompletion, err
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return 0, context.Cause(ctx)
-		}
+	if granted, err := try(); granted.blocker == "" {
+		return granted.maxCompletion, err
 	}
+	return m.lines.wait(ctx, id, try)
 }
 
 func (m *memory) Settle(ctx context.Context, id string, use Use, commit func(context.Context) error) error {
-	release, err := m.holdSettlements(id)
+	held, err := m.holdSettlements(id)
 	if err != nil {
 		return err
 	}
-	defer release()
-	var open *reservation
+	defer held.Unlock()
+	var isOpen bool
 	err = m.with(id, func(a *account) error {
-		if open = a.reservations[use.ID]; open == nil {
-			return fmt.Errorf("reservation %q: %w", use.ID, ErrUnknown)
+		if open := a.reservations[use.ID]; open != nil && !open.settled && commit != nil {
+			isOpen = true
+			return nil
 		}
-		return nil
+		return a.settleOnce(use)
 	})
-	// Settling cannot fail here, so commit need not hold up every other account.
-	if err == nil && !open.settled && commit != nil {
-		err = commit(ctx)
-	}
-	if err != nil {
+	if !isOpen {
 		return err
 	}
-	return m.with(id, func(a *account) error {
-		if !open.settled {
-			a.settle(open, use.bounded())
-		}
-		return open.overrun
-	})
+	// Only a takeover can make settling fail now, so commit need not hold up every other account.
+	if err := commit(ctx); err != nil {
+		return err
+	}
+	return m.with(id, func(a *account) error { return a.settleOnce(use) })
 }
 
 func (m *memory) Count(_ context.Context, id, countID string, what Counted, n int64) error {
-	r := toolCalls
-	if what == Children {
-		r = children
-	}
-	return m.with(id, func(a *account) error {
-		if n <= 0 || a.counted[countID] {
-			return nil
-		}
-		if err := a.require(r, n); err != nil {
-			return err
-		}
-		if a.counted == nil {
-			a.counted = map[string]bool{}
-		}
-		a.counted[countID] = true
-		if a.spend(r, n); r == children {
-			a.keepBack()
-		}
-		return nil
-	})
+	return m.with(id, func(a *account) error { return a.count(countID, what, n) })
 }
 
 func (m *memory) TakeFuel(_ context.Context, id string, need, want int64) (taken int64, err error) {
-	need = max(need, 0)
-	err = m.with(id, func(a *account) error {
-		room, node := a.room(fuel)
-		// Taking a small share at a time, no instance sits on fuel that a sibling needs.
-		taken = min(max(min(want, need+(room-need)/64), need), room)
-		a.spendFuel(taken)
-		if need > room {
-			message := fmt.Sprintf("%s limit of %d units of fuel is spent", a.whose(node), node.limit[fuel])
-			return node.overrun(fuel, need-room, message+a.keptNote(node, fuel))
-		}
-		return nil
-	})
+	err = m.with(id, func(a *account) (err error) { taken, err = a.takeFuel(need, want); return err })
 	return taken, err
 }
 
 func (m *memory) ReturnFuel(_ context.Context, id string, unspent int64) error {
-	return m.with(id, func(a *account) error {
-		a.spendFuel(-min(max(unspent, 0), a.ownFuel))
-		return nil
-	})
-}
-
-func (a *account) spendFuel(amount int64) {
-	a.ownFuel = min(a.ownFuel+amount, unlimited)
-	a.spend(fuel, amount)
+	return m.with(id, func(a *account) error { a.returnFuel(unspent); return nil })
 }
 
 func (m *memory) Balance(_ context.Context, id string) (balance Balance, err error) {
-	err = m.with(id, func(a *account) error {
-		balance = a.balance()
-		return nil
-	})
+	err = m.with(id, func(a *account) error { balance = a.balance(); return nil })
 	return balance, err
 }
 
-func (m *memory) Close(_ context.Context, id string) (usage abi.Usage, err error) {
-	release, err := m.holdSettlements(id)
+func (m *memory) Close(_ context.Context, id string) (bill abi.Usage, err error) {
+	held, err := m.holdSettlements(id)
 	if err != nil {
-		return usage, err
+		return bill, err
 	}
-	defer release()
-	err = m.with(id, func(a *account) error {
-		if a.openChildren > 0 {
-			return fmt.Errorf("account %q still has %d open children", id, a.openChildren)
-		}
-		for _, open := range a.reservations {
-			if !open.settled {
-				a.settle(open, Use{Prompt: open.prompt, Completion: open.maxCompletion, Estimated: true})
-			}
-		}
-		if a.parent != nil {
-			a.parent.openChildren--
-		}
-		a.releaseKeep()
-		a.wakeWaiters()
-		delete(m.accounts, id)
-		usage = a.balance().Usage
-		return nil
-	})
-	return usage, err
+	defer held.Unlock()
+	err = m.with(id, func(a *account) (err error) { bill, err = a.close(); return err })
+	return bill, err
 }

@@ -14,17 +14,38 @@ type reservation struct {
 	price                 Price
 	held                  amounts
 	settled, embedding    bool
-	overrun               error
+	overrun               *abi.Failure
 }
 
-// reserve returns a cap of 0 if the call has to wait.
-func (a *account) reserve(call Call) (int64, error) {
+// checked refuses a call that makes no sense, and bounds one that does.
+func (c Call) checked() (Call, error) {
+	if c.Prompt < 0 || c.Prompt > maxTokensInCall || c.MaxCompletion <= 0 {
+		return c, fmt.Errorf("cannot reserve a prompt of %d tokens and a completion of %d", c.Prompt, c.MaxCompletion)
+	}
+	c.MaxCompletion = min(c.MaxCompletion, maxTokensInCall)
+	if c.Price != nil {
+		return c, c.Price.Validate()
+	}
+	return c, nil
+}
+
+// A grant is a cap, or else the id of the account under whose limit the call has to wait.
+type grant struct {
+	maxCompletion int64
+	blocker       string
+}
+
+func (a *account) reserve(call Call) (grant, error) {
 	if known := a.reservations[call.ID]; known != nil {
-		return known.maxCompletion, nil
+		return grant{maxCompletion: known.maxCompletion}, nil
 	}
 	planned, err := a.plan(call)
-	if err != nil || !a.fitsBesideOthers(planned) {
-		return 0, err
+	if err != nil {
+		return grant{}, err
+	}
+	if node := a.blocker(planned); node != nil {
+		a.hasWaited, node.awaited = true, true
+		return grant{blocker: node.id}, nil
 	}
 	if a.reservations == nil {
 		a.reservations = map[string]*reservation{}
@@ -34,7 +55,7 @@ func (a *account) reserve(call Call) (int64, error) {
 	if !call.Retry {
 		a.spend(modelCalls, 1)
 	}
-	return planned.maxCompletion, nil
+	return grant{maxCompletion: planned.maxCompletion}, nil
 }
 
 // plan clamps a call against the window and settled spend.
@@ -70,15 +91,16 @@ func (a *account) plan(call Call) (*reservation, error) {
 	return planned, nil
 }
 
-func (a *account) fitsBesideOthers(planned *reservation) bool {
+// blocker returns the nearest account in which others' reservations leave no room, or nil.
+func (a *account) blocker(planned *reservation) *account {
 	for node := range a.path() {
 		for _, r := range []resource{tokens, cost} {
 			if node.limit[r] != unlimited && node.reserved[r]+planned.held[r] > a.roomIn(node, r) {
-				return false
+				return node
 			}
 		}
 	}
-	return true
+	return nil
 }
 
 // hold adds a reservation to the path, or with a sign of -1 removes it.
@@ -96,6 +118,21 @@ func (u Use) bounded() Use {
 	u.Prompt, u.Completion = min(max(u.Prompt, 0), maxTokensInCall), min(max(u.Completion, 0), maxTokensInCall)
 	u.Cached = min(max(u.Cached, 0), u.Prompt)
 	return u
+}
+
+// settleOnce returns the overrun that the settlement was, now or earlier.
+func (a *account) settleOnce(use Use) error {
+	open := a.reservations[use.ID]
+	if open == nil {
+		return unknownReservation(use.ID)
+	}
+	if !open.settled {
+		a.settle(open, use.bounded())
+	}
+	if open.overrun != nil {
+		return open.overrun
+	}
+	return nil
 }
 
 func (a *account) settle(open *reservation, use Use) {
@@ -121,35 +158,24 @@ func (a *account) settle(open *reservation, use Use) {
 }
 
 // crossed reports a limit that a server has broken by using more than was reserved.
-func (a *account) crossed(open *reservation, used amounts) error {
+func (a *account) crossed(open *reservation, used amounts) *abi.Failure {
 	held := open.held
-	cause := fmt.Sprintf("the server used %d tokens where %d were reserved", used[tokens], held[tokens])
+	cause := func() string {
+		return fmt.Sprintf("the server used %d tokens where %d were reserved", used[tokens], held[tokens])
+	}
 	for node := range a.path() {
 		for _, r := range []resource{tokens, cost} {
 			if used[r] > held[r] && node.spent[r] > node.limit[r] {
 				return node.overrun(r, used[r], fmt.Sprintf("%s, which is charged and crosses %s limit of %s %s",
-					cause, a.whose(node), r.format(node.limit[r]), resources[r].unit))
+					cause(), a.whose(node), r.format(node.limit[r]), resources[r].unit))
 			}
 		}
 	}
 	if window := a.smallestWindow(); used[tokens] > window && !open.embedding {
-		return abi.Failf(abi.WindowExceeded, "%s, which is charged and overflows the window of %d", cause, window).
+		return abi.Failf(abi.WindowExceeded, "%s, which is charged and overflows the window of %d", cause(), window).
 			Over("window", window, 0, used[tokens])
 	}
 	return nil
 }
 
-func (a *account) nextChange() <-chan struct{} {
-	root := a.root()
-	if root.changed == nil {
-		root.changed = make(chan struct{})
-	}
-	return root.changed
-}
-
-func (a *account) wakeWaiters() {
-	if root := a.root(); root.changed != nil {
-		close(root.changed)
-		root.changed = nil
-	}
-}
+func unknownReservation(id string) error { return fmt.Errorf("reservation %q: %w", id, ErrUnknown) }

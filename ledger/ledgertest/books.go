@@ -40,9 +40,10 @@ func (b books) must(err error) {
 
 func (b books) open(id string, limits abi.Limits) {
 	b.Helper()
-	parent := id[:max(strings.LastIndexByte(id, '.'), 0)]
-	b.must(b.ledger.Open(b.ctx, ledger.Account{ID: id, Parent: parent, Limits: limits}))
+	b.must(b.ledger.Open(b.ctx, ledger.Account{ID: id, Parent: parentOf(id), Limits: limits}))
 }
+
+func parentOf(id string) string { return id[:max(strings.LastIndexByte(id, '.'), 0)] }
 
 // delegate counts a child against its parent, as the runtime does, and opens it.
 func (b books) delegate(parent string, names ...string) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/ledger"
 )
 
 var keepChecks = checks{
@@ -85,6 +86,25 @@ var keepChecks = checks{
 		b.delegate("a.c", "leaf")
 		b.must(b.settle("a.b", "call", 0, common))
 		equal(b, "the root's report", b.spendAll("a"), 1000-common)
+	},
+	"an over-report takes from the newest parents under its limit": func(b books) {
+		b.open("a", abi.Limits{})
+		b.open("a.b", abi.Limits{Tokens: 10_000})
+		b.open("a.beside", abi.Limits{Tokens: 1000})
+		b.open("a.b.leaf", abi.Limits{})
+		var keeps []int64
+		for _, parent := range []string{"a.b.0", "a.b.1", "a.b.2", "a.b.3"} {
+			before := b.balance("a.b.leaf").Left.Tokens
+			b.open(parent, abi.Limits{})
+			b.must(b.ledger.Count(b.ctx, parent, "child", ledger.Children, 1))
+			keeps = append(keeps, before-b.balance("a.b.leaf").Left.Tokens)
+		}
+		b.delegate("a.beside", "leaf")
+		b.close("a.b.2")
+		b.must(b.settle("a.b.leaf", "call", 0, b.reserve("a.b.leaf", "call", 0, math.MaxInt64)+keeps[3]+5))
+		for parent, want := range map[string]int64{"a.b.0": keeps[0], "a.b.1": keeps[1] - 5, "a.b.3": abi.None, "a.beside.leaf": 800} {
+			equal(b, parent, b.balance(parent).Left.Tokens, want)
+		}
 	},
 	"many parents leave their children enough, and each can report": func(b books) {
 		const parents = 64

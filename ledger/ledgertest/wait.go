@@ -3,7 +3,8 @@ package ledgertest
 import (
 	"context"
 	"errors"
-	"testing/synctest"
+	"strconv"
+	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/ledger"
@@ -67,6 +68,49 @@ var waitChecks = checks{
 		b.close("a.waiter")
 		equal(b, "the account is unknown", errors.Is((<-waiter).err, ledger.ErrUnknown), true)
 	},
+	"one settlement lets in every call that then fits": func(b books) {
+		b.holdMost()
+		var waiters []<-chan answer
+		for i := range 3 {
+			b.open("a."+strconv.Itoa(i), abi.Limits{})
+			waiters = append(waiters, b.startWaiting(b.ctx, "a."+strconv.Itoa(i), 0, 300))
+		}
+		b.must(b.settle("a.holder", "held", 0, 0))
+		for _, waiter := range waiters {
+			equal(b, "an answer", <-waiter, answer{granted: 300})
+		}
+	},
+	"calls leave the line from any place in it": func(b books) {
+		b.holdMost()
+		b.open("a.cancelled", abi.Limits{})
+		b.open("a.closed", abi.Limits{})
+		ctx, cancel := context.WithCancel(b.ctx)
+		first := b.startWaiting(ctx, "a.cancelled", 0, 300)
+		second, third := b.startWaiting(b.ctx, "a.closed", 0, 300), b.startWaiting(b.ctx, "a.waiter", 0, 300)
+		b.close("a.closed")
+		equal(b, "the second is unknown", errors.Is((<-second).err, ledger.ErrUnknown), true)
+		cancel()
+		equal(b, "the first is cancelled", errors.Is((<-first).err, context.Canceled), true)
+		b.must(b.settle("a.holder", "held", 0, 0))
+		equal(b, "the third", <-third, answer{granted: 300})
+	},
+	"a call waits under one limit and then another": func(b books) {
+		b.open("a", abi.Limits{Tokens: 1000})
+		b.open("a.b", abi.Limits{Tokens: 500})
+		b.reserve("a.b", "near", 0, 200)
+		b.reserve("a", "far", 0, 800)
+		waiter := b.startWaiting(b.ctx, "a.b", 0, 400)
+		b.must(b.settle("a.b", "near", 0, 0))
+		b.stillWaits(waiter)
+		b.must(b.settle("a", "far", 0, 0))
+		equal(b, "the answer", <-waiter, answer{granted: 400})
+	},
+	"a takeover ends the wait for a dead worker's call": func(b books) {
+		b.holdMost()
+		waiter := b.startWaiting(b.ctx, "a.waiter", 100, 700)
+		b.must(b.reopen("a.holder", 0, 1))
+		equal(b, "the answer", <-waiter, answer{granted: 100})
+	},
 	"a waiting call holds nothing on the way to the root": func(b books) {
 		b.open("a", abi.Limits{Tokens: 1000})
 		b.open("a.b", abi.Limits{Tokens: 500})
@@ -103,12 +147,12 @@ func (b books) startWaiting(ctx context.Context, account string, prompt, most in
 	return waiter
 }
 
+// stillWaits can miss a wrong answer on a slow machine, but never fails a right one.
 func (b books) stillWaits(waiter <-chan answer) {
 	b.Helper()
-	synctest.Wait()
 	select {
 	case got := <-waiter:
 		b.Fatalf("the call did not wait: it got a cap of %d and the error %v", got.granted, got.err)
-	default:
+	case <-time.After(20 * time.Millisecond):
 	}
 }

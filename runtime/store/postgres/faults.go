@@ -59,6 +59,8 @@ func (s *Store) persist(ctx context.Context, try func() error) error {
 		switch {
 		case !passes:
 			return err
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
 		case since.IsZero():
 			since = time.Now()
 		case time.Since(since) > patience:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -33,6 +34,7 @@ type Store struct {
 
 	receipts receipts
 	watchers watchers
+	ledger   ledger.Ledger
 }
 
 // Open connects to the database at url, which is postgres://USER@HOST/DATABASE with
@@ -51,6 +53,7 @@ func Open(ctx context.Context, url string, options store.Options) (*Store, error
 		ArtifactQuota: cmp.Or(options.ArtifactQuota, 1<<30),
 		MemoryQuota:   cmp.Or(options.MemoryQuota, 256<<20),
 	}}
+	s.ledger = ledger.NewStored(ledgerRows{s})
 	s.life, s.end = context.WithCancel(context.Background())
 	if s.pool, err = pgxpool.NewWithConfig(s.life, config); err != nil {
 		s.end()

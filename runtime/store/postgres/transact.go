@@ -133,6 +133,8 @@ func (s *Store) try(ctx context.Context, work body) error {
 	switch {
 	case t.fault == nil:
 		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
 	case lost || passes(codeOf(t.fault)):
 		return passing{t.fault}
 	}

@@ -27,14 +27,18 @@ func (t *tx) queue(sql string, args ...any) *pgx.QueuedQuery { return t.queued.Q
 func (t *tx) flush(ctx context.Context) error {
 	batch := t.queued
 	t.queued = pgx.Batch{}
+	if t.fault == nil && batch.Len() > 0 {
+		t.fault = context.Cause(ctx)
+	}
 	if t.fault != nil || batch.Len() == 0 {
 		return t.fault
 	}
 	return t.note(t.conn.SendBatch(ctx, &batch).Close())
 }
 
+// note keeps an error that leaves no transaction to go on with, as opposed to a callback's own.
 func (t *tx) note(err error) error {
-	if err != nil && (codeOf(err) != "" || t.conn.IsClosed()) {
+	if err != nil && (codeOf(err) != "" || t.conn.IsClosed() || t.writes && t.conn.PgConn().TxStatus() != 'T') {
 		t.fault = err
 	}
 	return err

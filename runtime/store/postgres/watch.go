@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/airlock/airlock/internal/wake"
 )
 
 type watchers struct {
-	mu sync.Mutex
-	// byTopic is nil until the listener is started.
-	byTopic map[string]map[chan struct{}]bool
+	mu      sync.Mutex
+	started bool
+	board   wake.Board
 }
 
 // digestOf lets a topic have any length and any bytes.
@@ -37,33 +39,21 @@ func (t *tx) announce(topic string) { t.queue(`SELECT pg_notify('airlock', $1)`,
 // been missed, as after a lost connection, or when the store is closed. Signals that are not yet
 // received merge into one. So watch first, then look at the state, and look again at each signal.
 func (s *Store) Watch(topic string) (changed <-chan struct{}, stop func()) {
-	w, signal := &s.watchers, make(chan struct{}, 1)
-	topic = digestOf(topic)
+	w := &s.watchers
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	changed, stop = w.board.Watch(digestOf(topic))
 	if s.life.Err() != nil {
-		signal <- struct{}{}
-		return signal, func() {}
-	}
-	if w.byTopic == nil {
-		w.byTopic = map[string]map[chan struct{}]bool{}
+		w.board.Wake(digestOf(topic))
+	} else if !w.started {
+		w.started = true
 		s.background.Go(s.keepListening)
 	}
-	if w.byTopic[topic] == nil {
-		w.byTopic[topic] = map[chan struct{}]bool{}
-	}
-	w.byTopic[topic][signal] = true
-	return signal, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if delete(w.byTopic[topic], signal); len(w.byTopic[topic]) == 0 {
-			delete(w.byTopic, topic)
-		}
-	}
+	return changed, stop
 }
 
 func (s *Store) keepListening() {
-	defer s.watchers.wakeAll()
+	defer s.watchers.board.WakeAll()
 	for s.life.Err() == nil {
 		s.listen(s.life)
 		select {
@@ -83,31 +73,12 @@ func (s *Store) listen(ctx context.Context) {
 	if _, err := conn.Exec(ctx, `LISTEN airlock`); err != nil {
 		return
 	}
-	s.watchers.wakeAll()
+	s.watchers.board.WakeAll()
 	for {
 		notice, err := conn.WaitForNotification(ctx)
 		if err != nil {
 			return
 		}
-		s.watchers.mu.Lock()
-		wake(s.watchers.byTopic[notice.Payload])
-		s.watchers.mu.Unlock()
-	}
-}
-
-func (w *watchers) wakeAll() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, signals := range w.byTopic {
-		wake(signals)
-	}
-}
-
-func wake(signals map[chan struct{}]bool) {
-	for signal := range signals {
-		select {
-		case signal <- struct{}{}:
-		default:
-		}
+		s.watchers.board.Wake(notice.Payload)
 	}
 }
