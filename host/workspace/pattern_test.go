@@ -13,7 +13,7 @@ import (
 func TestPatternsAgreeWithDoublestar(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-	r := &request{Workspace: &Workspace{}, meter: meter{ctx: t.Context()}}
+	r := &request{Workspace: &Workspace{ground: &ground{}}, meter: meter{ctx: t.Context()}}
 	matched := 0
 	for range 20_000 {
 		var segments []string
