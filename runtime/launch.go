@@ -62,6 +62,9 @@ func (r *Runtime) Launch(ctx context.Context, spec Spec, ask func(context.Contex
 }
 
 func (r *Runtime) launch(ctx context.Context, spec Spec, ask asker, earlier *past, p program) (_ Report, err error) {
+	if err := r.checkRoot(spec); err != nil {
+		return Report{}, err
+	}
 	g := &gate{
 		runtime: r, spec: spec, limits: spec.effectiveLimits(), account: spec.account(),
 		model: r.models[""].Name(), asker: ask, past: earlier,

@@ -109,17 +109,25 @@ func (r *Runtime) newRun(agent abi.Agent, brief abi.Brief, options RunOptions) (
 // authorise gives a root its grants and its account, and checks its limits.
 func (r *Runtime) authorise(spec *Spec, options RunOptions) error {
 	use, passOn, err := parseAllowed(options.Allow, options.Ask, options.PassOn)
-	if err := cmp.Or(checkLimits(options.Limits), err, r.tools.checkGrants(passOn)); err != nil {
+	if err := cmp.Or(checkLimits(options.Limits), err); err != nil {
 		return err
 	}
 	if len(options.Note) > 0 && !json.Valid(options.Note) {
 		return errors.New("the run's note is not JSON")
 	}
 	spec.Use, spec.PassOn, spec.Account, spec.Note = host.Grants{use}, host.Grants{passOn}, options.Account, options.Note
-	if spec.Limits.Lower(spec.Agent.Manifest.Limits).Cost != 0 {
-		return r.requirePrices()
-	}
 	return nil
+}
+
+// checkRoot belongs to the runtime that runs the root, since that one has the tools and the models.
+func (r *Runtime) checkRoot(spec Spec) error {
+	if spec.Path != rootPath {
+		return nil
+	}
+	if err := r.tools.checkGrants(slices.Concat(spec.PassOn...)); err != nil || spec.Limits.Lower(spec.Agent.Manifest.Limits).Cost == 0 {
+		return err
+	}
+	return r.requirePrices()
 }
 
 // parseAllowed returns what a callee may use, and what it may pass on.
