@@ -15,10 +15,13 @@ import (
 	"github.com/airlock/airlock/runtime"
 )
 
-// overTheWire launches on another runtime, with nothing but JSON in between.
-type overTheWire struct{ worker runtime.Launcher }
+// overTheWire launches children on another runtime, with nothing but JSON in between.
+type overTheWire struct{ roots, worker runtime.Launcher }
 
 func (w *overTheWire) Launch(ctx context.Context, spec runtime.Spec, ask func(context.Context, runtime.Report) ([]string, error)) (runtime.Report, error) {
+	if spec.Path == "0" {
+		return w.roots.Launch(ctx, spec, ask)
+	}
 	if spec.Brief.Goal == "unreachable" {
 		return runtime.Report{}, errors.New("no worker answers")
 	}
@@ -48,6 +51,7 @@ func TestATreeIsTheSameThroughAnyLauncher(t *testing.T) {
 	limited := task([]string{"*"}, useTool("secret", "{}"), useTool("read", "{}"), chat("Hello?"), delegate(task(nil)))
 	limited.Limits.Depth = abi.None
 	remote := newRig(t, options)
+	wire.roots = remote
 	for _, r := range []*rig{local, remote} {
 		result := r.run(allow("read", "Agent"), delegate(limited), finish(`{"evidence":[{"source":"notes","quote":"far away"}]}`))
 		if u := result.Usage; !result.Evidence[0].Verified || u.ToolCalls != 1 || u.ModelCalls != 1 || u.Children != 1 {
