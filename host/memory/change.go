@@ -129,6 +129,7 @@ func (m *Memory) apply(tx Tx, c Change, by Source) (Entry, error) {
 func (m *Memory) submit(ctx context.Context, call host.Call, c Change) (done Access, made Entry, err error) {
 	var conflict error
 	err = m.withinQuota(ctx, call, func(tx Tx) error {
+		conflict, made = nil, Entry{}
 		if call.Key != "" {
 			if done, err = tx.Recorded(call.Run, call.Key); err != nil || done.Op != "" {
 				return err

@@ -83,6 +83,7 @@ func (m *Memory) fetch(ctx context.Context, places []Place, key string) (entries
 		return nil, err
 	}
 	err = m.store.Update(ctx, places[0].Tenant, func(tx Tx) error {
+		entries = nil
 		for _, place := range places {
 			if entry, err := tx.Current(place, key); err != nil {
 				return err

@@ -12,7 +12,8 @@ import (
 // The index holds the current, valid version of each entry that is not archived.
 type Store interface {
 	// Update runs change in a transaction, apart from any other of that tenant.
-	// After an error, nothing has changed.
+	// After an error, nothing has changed. A store may undo change and run it again,
+	// so change sets its results afresh each time.
 	Update(ctx context.Context, tenant string, change func(Tx) error) error
 
 	// Match returns, for each set of terms, the ids of the newest indexed entries

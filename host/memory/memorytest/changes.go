@@ -14,6 +14,20 @@ import (
 	"github.com/airlock/airlock/host/memory"
 )
 
+// A retrying store undoes each transaction once.
+type retrying struct {
+	memory.Store
+	between func()
+}
+
+func (r *retrying) Update(ctx context.Context, tenant string, change func(memory.Tx) error) error {
+	_ = r.Store.Update(ctx, tenant, func(tx memory.Tx) error { return errors.Join(change(tx), abi.Stopped) })
+	if r.between != nil {
+		r.between()
+	}
+	return r.Store.Update(ctx, tenant, change)
+}
+
 var changeChecks = map[string]func(*subject){
 	"an entry keeps what it was given, and its earlier versions": func(s *subject) {
 		a := s.agent("task", "run", "id")
@@ -136,6 +150,22 @@ var changeChecks = map[string]func(*subject){
 		err := s.store.Update(s.Context(), ours.Tenant, func(tx memory.Tx) error { return errors.Join(tx.Record(memory.Access{}), abi.Stopped) })
 		if !errors.Is(err, abi.Stopped) || s.room() != quota {
 			s.Errorf("got %v, with %d bytes used", err, quota-s.room())
+		}
+	},
+	"only the last go at a transaction counts": func(s *subject) {
+		a, again := s.agent("task", "run", "id"), &retrying{Store: s.store}
+		a.write(`{"key":"k","text":"t"}`)
+		direct := s.memory
+		s.store = again
+		s.configure(memory.Options{})
+		a.finds("k", `{"key":"k"}`)
+		// The first go meets a conflict, and the second does not.
+		again.between = func() {
+			place := memory.Place{Tenant: ours.Tenant, Layer: memory.Working, Scope: memory.Task, Task: "task"}
+			s.must(direct.Forget(s.Context(), place, "k"))
+		}
+		if r := a.write(`{"key":"k","text":"anew"}`); r.Version != 1 {
+			s.Errorf("got %+v", r)
 		}
 	},
 	"no one run can fill the quota, and a rejection gives room back": func(s *subject) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -27,6 +28,22 @@ var searchChecks = map[string]func(*subject){
 			"谁批准了预算？": "k2", "alice预算": "k2", "预报": "", "releases": "release-date", "the": "",
 		} {
 			a.finds(want, `{"query":%q}`, query)
+		}
+	},
+	"names and queries may hold any character, and be long": func(s *subject) {
+		long := fmt.Sprint(rand.New(rand.NewPCG(1, 2)).Perm(2000))
+		tasks := []string{"a\x00b", "a\x00c", "a", `\x61`, long + "1", long + "2"}
+		for i, task := range tasks {
+			a := s.agent(task, "run"+task, task)
+			a.Key, a.Embed = task, embedAs(task, "ferry boat")
+			a.write(`{"key":"k%d","text":"ferry","scope":"private"}`, i)
+			a.finds(fmt.Sprint("k", i), `{"query":"\u0000boat"}`)
+			filter := memory.Filter{Tenant: ours.Tenant, Task: task}
+			entries, listErr := s.memory.List(s.Context(), filter, "")
+			log, logErr := s.memory.Log(s.Context(), filter)
+			if s.must(errors.Join(listErr, logErr)); len(entries) != 1 || len(log) != 2 || log[1].Query != "\x00boat" {
+				s.Errorf("the task %.20q has %d entries and %d accesses", task, len(entries), len(log))
+			}
 		}
 	},
 	"a query is never syntax": func(s *subject) {

@@ -8,18 +8,13 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/host/memory"
+	"github.com/airlock/airlock/runtime/store/internal/memrow"
 )
 
 // Memory returns the store's side of shared memory, for [memory.New].
 func (s *Store) Memory() memory.Store { return memoryStore{s} }
 
 type memoryStore struct{ store *Store }
-
-// The states of a stored entry, beside the statuses updated and deprecated.
-const (
-	stateIndexed  = "indexed"
-	stateArchived = "archived"
-)
 
 const (
 	selectEntries = `SELECT id, state, body FROM memory_entries WHERE `
@@ -137,34 +132,21 @@ func filtered[T any](ctx context.Context, s *Store, from string, f memory.Filter
 	return values, err
 }
 
-func queryBodies[T any](tx *sql.Tx, query string, args ...any) (values []T, err error) {
+func queryMemory[T any](tx *sql.Tx, scan func(memrow.Scanner) (T, error), query string, args ...any) (values []T, err error) {
 	err = eachRow(tx, func(rows *sql.Rows) error {
-		var body []byte
-		if err := rows.Scan(&body); err != nil {
-			return err
-		}
-		values = append(values, *new(T))
-		return unseal(body, &values[len(values)-1])
+		value, err := scan(rows)
+		values = append(values, value)
+		return err
 	}, query, args...)
 	return values, err
 }
 
-func queryEntries(tx *sql.Tx, where string, args ...any) (entries []memory.Entry, err error) {
-	err = eachRow(tx, func(rows *sql.Rows) error {
-		var entry memory.Entry
-		var state string
-		var body []byte
-		if err := rows.Scan(&entry.ID, &state, &body); err != nil {
-			return err
-		}
-		err := unseal(body, &entry)
-		if entry.Archived = state == stateArchived; state == string(memory.Updated) {
-			entry.Status = memory.Updated
-		}
-		entries = append(entries, entry)
-		return err
-	}, selectEntries+where, args...)
-	return entries, err
+func queryBodies[T any](tx *sql.Tx, query string, args ...any) ([]T, error) {
+	return queryMemory(tx, memrow.ScanBody[T], query, args...)
+}
+
+func queryEntries(tx *sql.Tx, where string, args ...any) ([]memory.Entry, error) {
+	return queryMemory(tx, memrow.ScanEntry, selectEntries+where, args...)
 }
 
 func jsonList(ids []int64) string {

@@ -13,6 +13,7 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/internal/memrow"
 )
 
 const (
@@ -136,7 +137,7 @@ func BenchmarkMemorySearch(b *testing.B) {
 			for id, vector := range vectors {
 				all = append(all, memory.Neighbour{ID: id, Similarity: dot(packed, vector)})
 			}
-			for _, best := range closest(all, 10) {
+			for _, best := range memrow.Closest(all, 10) {
 				if slices.ContainsFunc(got, func(n memory.Neighbour) bool { return n.ID == best.ID }) {
 					found++
 				}

@@ -7,15 +7,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/host/memory"
-)
-
-// memoryRowOverhead stands for a row's share of the tables and indexes.
-const memoryRowOverhead = 128
-
-// One run may add an eighth of its tenant's quota, or leastShare if that is more.
-const (
-	sharesInQuota = 8
-	leastShare    = 1 << 20
+	"github.com/airlock/airlock/runtime/store/internal/memrow"
 )
 
 // A memoryTx implements [memory.Tx].
@@ -45,7 +37,7 @@ func (tx *memoryTx) Current(place memory.Place, key string) (memory.Entry, error
 	if err != nil {
 		return memory.Entry{}, err
 	}
-	return firstOrZero(queryEntries(tx.Tx, `place = ? AND key = ? ORDER BY version DESC LIMIT 1`, id, key))
+	return memrow.First(queryEntries(tx.Tx, `place = ? AND key = ? ORDER BY version DESC LIMIT 1`, id, key))
 }
 
 func (tx *memoryTx) Put(entry memory.Entry, terms []string, now time.Time) (id int64, err error) {
@@ -54,21 +46,20 @@ func (tx *memoryTx) Put(entry memory.Entry, terms []string, now time.Time) (id i
 	if err != nil {
 		return 0, err
 	}
-	body, err := seal(entry)
+	body, err := memrow.Encode(entry)
 	if err != nil {
 		return 0, err
 	}
 	if err := tx.retire(place, entry); err != nil {
 		return 0, err
 	}
-	state, tokens := string(entry.Status), ""
-	if entry.Status == memory.Valid {
-		state, tokens = stateIndexed, strings.Join(tokensOf(place, terms), " ")
+	state, tokens := memrow.StateOf(entry), ""
+	if state == memrow.Indexed {
+		tokens = strings.Join(tokensOf(place, terms), " ")
 	}
-	expires := sql.NullInt64{Int64: entry.Expires.UnixMilli(), Valid: !entry.Expires.IsZero()}
 	err = tx.QueryRow(`INSERT INTO memory_entries (place, key, version, tenant, bytes, state, used, expires, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-		place, entry.Key, entry.Version, tx.tenant, len(body)+len(tokens)+memoryRowOverhead, state, now.UnixMilli(), expires, body).Scan(&id)
-	if err != nil || state != stateIndexed {
+		place, entry.Key, entry.Version, tx.tenant, len(body)+len(tokens)+memrow.Overhead, state, now.UnixMilli(), memrow.Expiry(entry), body).Scan(&id)
+	if err != nil || state != memrow.Indexed {
 		return id, err
 	}
 	return id, tx.run(`INSERT INTO memory_terms (rowid, tokens) VALUES (?, ?)`, id, tokens)
@@ -108,7 +99,7 @@ func (tx *memoryTx) Forget(place memory.Place, key string) error {
 }
 
 func (tx *memoryTx) Proposal(id string) (memory.Proposal, error) {
-	return firstOrZero(queryBodies[memory.Proposal](tx.Tx, `SELECT body FROM memory_proposals WHERE tenant = ? AND name = ?`, tx.tenant, id))
+	return memrow.First(queryBodies[memory.Proposal](tx.Tx, `SELECT body FROM memory_proposals WHERE tenant = ? AND name = ?`, tx.tenant, id))
 }
 
 func (tx *memoryTx) PutProposal(p memory.Proposal) error {
@@ -117,27 +108,27 @@ func (tx *memoryTx) PutProposal(p memory.Proposal) error {
 	if err != nil {
 		return err
 	}
-	body, err := seal(p)
+	body, err := memrow.Encode(p)
 	if err != nil {
 		return err
 	}
 	// REPLACE would not fire the trigger that gives the bytes back.
 	return tx.run(`DELETE FROM memory_proposals WHERE tenant = ?1 AND name = ?2;
 		INSERT INTO memory_proposals (tenant, name, place, key, task, run, pending, bytes, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)`,
-		tx.tenant, p.ID, place, p.Key, p.FromTask, p.Source.Run, p.Verdict == memory.Pending, len(body)+memoryRowOverhead, body)
+		tx.tenant, p.ID, place, p.Key, p.FromTask, p.Source.Run, p.Verdict == memory.Pending, len(body)+memrow.Overhead, body)
 }
 
 func (tx *memoryTx) Record(access memory.Access) error {
-	body, err := seal(access)
+	body, err := memrow.Encode(access)
 	if err != nil {
 		return err
 	}
 	return tx.run(`INSERT INTO memory_log (tenant, task, run, call, bytes, body) VALUES (?, ?, ?, ?, ?, ?)`,
-		tx.tenant, access.Task, access.Run, access.Call, len(body)+memoryRowOverhead, body)
+		tx.tenant, access.Task, access.Run, access.Call, len(body)+memrow.Overhead, body)
 }
 
 func (tx *memoryTx) Recorded(run, call string) (memory.Access, error) {
-	return firstOrZero(queryBodies[memory.Access](tx.Tx, `SELECT body FROM memory_log WHERE tenant = ? AND run = ? AND call = ? LIMIT 1`, tx.tenant, run, call))
+	return memrow.First(queryBodies[memory.Access](tx.Tx, `SELECT body FROM memory_log WHERE tenant = ? AND run = ? AND call = ? LIMIT 1`, tx.tenant, run, call))
 }
 
 func (tx *memoryTx) Room() (room int64, err error) {
@@ -147,12 +138,5 @@ func (tx *memoryTx) Room() (room int64, err error) {
 
 func (tx *memoryTx) Charge(run string, bytes int64) (int64, error) {
 	err := tx.QueryRow(`INSERT INTO memory_shares VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET bytes = bytes + ?3 RETURNING bytes`, tx.tenant, run, bytes).Scan(&bytes)
-	return max(tx.quota/sharesInQuota, leastShare) - bytes, err
-}
-
-func firstOrZero[T any](values []T, err error) (zero T, _ error) {
-	if err != nil || len(values) == 0 {
-		return zero, err
-	}
-	return values[0], nil
+	return memrow.Share(tx.quota) - bytes, err
 }

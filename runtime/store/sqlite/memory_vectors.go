@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"encoding/binary"
@@ -10,15 +9,12 @@ import (
 	"slices"
 
 	"github.com/airlock/airlock/host/memory"
+	"github.com/airlock/airlock/runtime/store/internal/memrow"
 )
 
 // A sketch keeps one bit of each of a vector's values. Nearest compares all the
 // sketches, and then the whole vectors of the best.
-const (
-	sketchIDBytes = 8
-	// oversampling is how many vectors are compared for each that is wanted.
-	oversampling = 8
-)
+const sketchIDBytes = 8
 
 func (m memoryStore) Unembedded(ctx context.Context, places []memory.Place, model string, limit int) (entries []memory.Entry, err error) {
 	// With != the index would be read from end to end.
@@ -52,9 +48,9 @@ func (m memoryStore) Nearest(ctx context.Context, places []memory.Place, terms [
 				nearest = append(nearest, memory.Neighbour{ID: id, Similarity: dot(packed, vector.Values)})
 			}
 			return err
-		}, `SELECT id, vector FROM memory_entries WHERE id IN (SELECT value FROM json_each(?))`, jsonList(likeliest(sketches, vector.Values, oversampling*limit)))
+		}, `SELECT id, vector FROM memory_entries WHERE id IN (SELECT value FROM json_each(?))`, jsonList(likeliest(sketches, vector.Values, memrow.Oversampling*limit)))
 	})
-	return closest(nearest, limit), work, err
+	return memrow.Closest(nearest, limit), work, err
 }
 
 // likeliest scores each sketch by its product with the whole of the query.
@@ -80,21 +76,14 @@ func likeliest(sketches []byte, query []float32, limit int) (ids []int64) {
 			continue
 		}
 		if kept = append(kept, memory.Neighbour{ID: int64(binary.BigEndian.Uint64(sketch)), Similarity: float64(score)}); len(kept) == 2*limit {
-			kept = closest(kept, limit)
+			kept = memrow.Closest(kept, limit)
 			floor = kept[limit-1].Similarity
 		}
 	}
-	for _, neighbour := range closest(kept, limit) {
+	for _, neighbour := range memrow.Closest(kept, limit) {
 		ids = append(ids, neighbour.ID)
 	}
 	return ids
-}
-
-func closest(neighbours []memory.Neighbour, limit int) []memory.Neighbour {
-	slices.SortFunc(neighbours, func(a, b memory.Neighbour) int {
-		return cmp.Or(cmp.Compare(b.Similarity, a.Similarity), cmp.Compare(b.ID, a.ID))
-	})
-	return neighbours[:min(len(neighbours), limit)]
 }
 
 func sketchSize(values []float32) int { return sketchIDBytes + (len(values)+7)/8 }
