@@ -142,7 +142,13 @@ func (s *service) openWorkspaces(dirs map[string]string, named map[string]bool) 
 
 // start makes the runtime from the options as they now are. The service closes it.
 func (s *service) start() (_ *runtime.Runtime, err error) {
-	if s.loader.Runtime, err = s.home.newRuntime(s.options, s.notices); err != nil {
+	observer, err := newObserver(s.logger, func(err error) { s.notice("%v", err) })
+	if err != nil {
+		return nil, err
+	}
+	options := s.options
+	options.Events, s.closers = observer.beside(options.Events), append(s.closers, observer.close)
+	if s.loader.Runtime, err = s.home.newRuntime(options, s.notices); err != nil {
 		return nil, err
 	}
 	s.closers = append(s.closers, func() error { s.loader.Runtime.Close(); return nil })

@@ -22,6 +22,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
+	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/telemetry"
 )
 
@@ -107,6 +108,15 @@ func otlpVariable(signal, setting string) (name, value string) {
 }
 
 func otelVariable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
+// beside adds the observer to another receiver of events, which may be nil.
+func (o *observer) beside(other func(runtime.Event)) func(runtime.Event) {
+	return func(event runtime.Event) {
+		if o.Event(event); other != nil {
+			other(event)
+		}
+	}
+}
 
 // close sends what is left. A collector's fault is no fault of the command's.
 func (o *observer) close() error {

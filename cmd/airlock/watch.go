@@ -35,12 +35,11 @@ func (s *session) watch() (func(runtime.Event), error) {
 		return nil, err
 	}
 	s.closers = append(s.closers, observer.close, func() error { s.progress.Close(); return nil })
-	return func(event runtime.Event) {
-		observer.Event(event)
+	return observer.beside(func(event runtime.Event) {
 		if s.progress.Show(event); log != nil {
 			log.write(event)
 		}
-	}, nil
+	}), nil
 }
 
 // An eventLog has a line of JSON for each event.

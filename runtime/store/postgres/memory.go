@@ -28,8 +28,9 @@ const (
 
 	// byIndexOnly holds for a transaction. Statistics are of all places together, so they
 	// would have the server read all of a table, or of a term, where an index can stop early.
-	byIndexOnly = `SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-		set_config('plan_cache_mode', 'force_generic_plan', true), set_config('max_parallel_workers_per_gather', '0', true), set_config('jit', 'off', true)`
+	// With sorts off, an ORDER BY names the index.
+	byIndexOnly = `SELECT set_config('plan_cache_mode', 'force_generic_plan', true), set_config('max_parallel_workers_per_gather', '0', true),
+		set_config(choice, 'off', true) FROM unnest('{enable_seqscan, enable_bitmapscan, enable_sort, jit}'::text[]) choice`
 
 	// memoryLocks is the first key of each tenant's advisory lock. It spells "AirM".
 	memoryLocks = 0x4169724d

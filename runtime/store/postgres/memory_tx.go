@@ -50,9 +50,9 @@ func (t *memoryTx) Put(entry memory.Entry, terms []string, now time.Time) (id in
 	for _, term := range terms {
 		bytes += len(term) + termOverhead
 	}
-	const earlier = ` WHERE id = (SELECT id FROM memory_entries WHERE ` + newestVersion + `) AND version - $3`
-	t.queue(unindexing(`UPDATE memory_entries SET state = 'updated'`+earlier+` <> 0`), place, key, entry.Version)
-	t.queue(unindexing(`DELETE FROM memory_entries`+earlier+` = 0`), place, key, entry.Version)
+	const earlier = ` WHERE id = (SELECT id FROM memory_entries WHERE ` + newestVersion + `) AND version`
+	t.queue(unindexing(`UPDATE memory_entries SET state = 'updated'`+earlier+` <> $3`), place, key, entry.Version)
+	t.queue(unindexing(`DELETE FROM memory_entries`+earlier+` = $3`), place, key, entry.Version)
 	err = t.row(t.ctx, `WITH added AS (INSERT INTO memory_entries (place, key, version, tenant, bytes, state, used, expires, terms, body)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id),
 		indexed AS (INSERT INTO memory_terms SELECT DISTINCT $1::uuid, id, unnest($9::bytea[]) FROM added)
@@ -63,6 +63,7 @@ func (t *memoryTx) Put(entry memory.Entry, terms []string, now time.Time) (id in
 
 func (t *memoryTx) SetVector(id int64, vector memory.Vector) error {
 	t.queue(`DELETE FROM memory_vectors WHERE entry = $1`, id)
+	// With a plain =, the server may look for the id in a partial index, from end to end.
 	t.queue(`WITH embedded AS (UPDATE memory_entries SET model = $2 WHERE id = $1 AND state IS NOT DISTINCT FROM 'indexed' RETURNING id, place, tenant)
 		INSERT INTO memory_vectors (entry, place, tenant, model, bytes, sketch, vector) SELECT id, place, tenant, $2, $3, $4, $5 FROM embedded`,
 		id, label(vector.Model), vectorBytes(vector), sketchOf(vector), vector.Values)

@@ -13,6 +13,7 @@ import (
 	"github.com/airlock/airlock/host/memory/memorytest"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/internal/membench"
 )
 
 func memoryOver(t testing.TB, s memory.Store, options memory.Options) *memory.Memory {
@@ -132,13 +133,19 @@ func TestSketchesKeepTheNearestVector(t *testing.T) {
 		var sketches []byte
 		vectors := make([][]float32, 1000)
 		for id := range vectors {
-			vectors[id] = near(random, make([]float32, size))
+			vectors[id] = membench.Near(random, make([]float32, size))
 			sketches = append(sketches, sketchOf(int64(id), vectors[id])...)
 		}
 		for id := 0; id < len(vectors); id += 111 {
-			if got := likeliest(sketches, near(random, vectors[id]), 10); len(got) != 10 || !slices.Contains(got, int64(id)) {
+			if got := likeliest(sketches, membench.Near(random, vectors[id]), 10); len(got) != 10 || !slices.Contains(got, int64(id)) {
 				t.Errorf("near vector %d of size %d, got %v", id, size, got)
 			}
 		}
 	}
+}
+
+func BenchmarkMemorySearch(b *testing.B) {
+	membench.Search(b, func(b *testing.B) (memory.Store, func()) {
+		return openAt(b, freshPath(b), store.Options{MemoryQuota: 1 << 30}).Memory(), nil
+	})
 }

@@ -1,7 +1,9 @@
-package sqlite
+// Package membench measures how the search of shared memory grows in a store.
+package membench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -12,7 +14,6 @@ import (
 
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/memory"
-	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/memrow"
 )
 
@@ -22,8 +23,8 @@ const (
 	topics     = 200
 )
 
-// near returns a vector of length 1: the centre, plus noise of about that length.
-func near(random *rand.Rand, centre []float32) []float32 {
+// Near returns a vector of length 1: the centre, plus noise of about that length.
+func Near(random *rand.Rand, centre []float32) []float32 {
 	vector, squares := make([]float32, len(centre)), 0.0
 	for i := range vector {
 		vector[i] = centre[i] + float32(random.NormFloat64()/math.Sqrt(float64(len(centre))))
@@ -33,6 +34,13 @@ func near(random *rand.Rand, centre []float32) []float32 {
 		vector[i] /= float32(math.Sqrt(squares))
 	}
 	return vector
+}
+
+func dot(a, b []float32) (sum float64) {
+	for i := range a {
+		sum += float64(a[i] * b[i])
+	}
+	return sum
 }
 
 // An author draws words by Zipf's law, and vectors from around its topics.
@@ -46,7 +54,7 @@ func newAuthor(seed uint64) *author {
 	a, shared := &author{Rand: rand.New(rand.NewPCG(seed, 1))}, rand.New(rand.NewPCG(0, 0))
 	a.ranks = rand.NewZipf(a.Rand, 1.07, 2, vocabulary)
 	for range topics {
-		a.topics = append(a.topics, near(shared, make([]float32, dimensions)))
+		a.topics = append(a.topics, Near(shared, make([]float32, dimensions)))
 	}
 	return a
 }
@@ -74,7 +82,7 @@ func (a *author) words(count int, spell func(uint64) string, rank func() uint64)
 
 func (a *author) commonRank() uint64 { return a.Uint64N(10) }
 
-func (a *author) vector() []float32 { return near(a.Rand, a.topics[a.IntN(topics)]) }
+func (a *author) vector() []float32 { return Near(a.Rand, a.topics[a.IntN(topics)]) }
 
 // oneTransaction puts many changes in one commit.
 type oneTransaction struct {
@@ -88,8 +96,25 @@ func (o oneTransaction) Update(_ context.Context, _ string, change func(memory.T
 
 var benchmarkPlace = memory.Place{Layer: memory.Working, Scope: memory.Task, Task: "task"}
 
-func filledMemory(b *testing.B, entries int) (memory.Store, map[int64][]float32) {
-	s, a, vectors := openAt(b, freshPath(b), store.Options{MemoryQuota: 1 << 30}).Memory(), newAuthor(1), map[int64][]float32{}
+func noError(b *testing.B, errs ...error) {
+	b.Helper()
+	if err := errors.Join(errs...); err != nil {
+		b.Fatal(err)
+	}
+}
+
+func memoryOver(b *testing.B, s memory.Store, options memory.Options) *memory.Memory {
+	m, err := memory.New(s, options)
+	noError(b, err)
+	return m
+}
+
+// An Opener returns an empty store with a quota of 1 GiB, and what to do, if anything, once it is filled.
+type Opener func(*testing.B) (_ memory.Store, settle func())
+
+func filledMemory(b *testing.B, open Opener, entries int) (memory.Store, map[int64][]float32) {
+	s, settle := open(b)
+	a, vectors := newAuthor(1), map[int64][]float32{}
 	for range entries / 1000 {
 		noError(b, s.Update(b.Context(), "", func(tx memory.Tx) error {
 			m := memoryOver(b, oneTransaction{s, tx}, memory.Options{})
@@ -103,14 +128,17 @@ func filledMemory(b *testing.B, entries int) (memory.Store, map[int64][]float32)
 			return nil
 		}))
 	}
+	if settle != nil {
+		settle()
+	}
 	return s, vectors
 }
 
-// BenchmarkMemorySearch times whole calls of MemoryRead, with their logging. Each
+// Search times whole calls of MemoryRead, with their logging. Each
 // query goes to both stores in turn, and the figures are medians.
-func BenchmarkMemorySearch(b *testing.B) {
-	small, _ := filledMemory(b, 10_000)
-	large, vectors := filledMemory(b, 100_000)
+func Search(b *testing.B, open Opener) {
+	small, _ := filledMemory(b, open, 10_000)
+	large, vectors := filledMemory(b, open, 100_000)
 	a := newAuthor(2)
 	for _, kind := range []struct {
 		name  string
@@ -133,9 +161,8 @@ func BenchmarkMemorySearch(b *testing.B) {
 			noError(b, err)
 			b.StopTimer()
 			var all []memory.Neighbour
-			packed := packVector(query)
 			for id, vector := range vectors {
-				all = append(all, memory.Neighbour{ID: id, Similarity: dot(packed, vector)})
+				all = append(all, memory.Neighbour{ID: id, Similarity: dot(query, vector)})
 			}
 			for _, best := range memrow.Closest(all, 10) {
 				if slices.ContainsFunc(got, func(n memory.Neighbour) bool { return n.ID == best.ID }) {
@@ -151,7 +178,7 @@ func BenchmarkMemorySearch(b *testing.B) {
 func compareSearches(b *testing.B, small, large memory.Store, query func() string, vector func() []float32) {
 	var times [2][]float64
 	for b.Loop() {
-		call := host.Call{Task: benchmarkPlace.Task, Run: "run", Scope: wholeGrant(memory.ReadTool), Args: fmt.Appendf(nil, `{"query":%q}`, query())}
+		call := host.Call{Task: benchmarkPlace.Task, Run: "run", Scope: host.Grants{{{Tool: memory.ReadTool}}}.Scope(memory.ReadTool), Args: fmt.Appendf(nil, `{"query":%q}`, query())}
 		if vector != nil {
 			embedding := host.Embedding{Model: "m", Vectors: [][]float32{vector()}}
 			call.Embed = func(...string) (host.Embedding, error) { return embedding, nil }
