@@ -44,7 +44,7 @@ func (x *exchange) sent() bool {
 func (x *exchange) summary() *Frame {
 	frame := &Frame{
 		Seq: x.seq, Op: x.request.Op, About: preview(x.about()), State: Answered, Charge: x.Charge(),
-		Fuel: x.Intent.Fuel, RequestBytes: len(x.Intent.Request),
+		Fuel: x.Intent.Fuel, At: x.Intent.Active.Seconds(), RequestBytes: len(x.Intent.Request),
 	}
 	switch {
 	case x.Outcome == nil:
@@ -54,6 +54,8 @@ func (x *exchange) summary() *Frame {
 		frame.State, frame.Error = Refused, &abi.Error{Code: abi.Code(preview(string(x.refusal.Code))), Message: preview(x.refusal.Message)}
 	case x.Outcome.Reply == nil:
 		frame.State = Ended
+	case x.succeeded(abi.OpChat):
+		frame.Window = windowOf(x.Outcome.Reply)
 	}
 	frame.Reused, frame.Seconds, frame.ReplyBytes = x.Outcome.Reused, x.Outcome.Elapsed.Seconds(), len(x.Outcome.Reply)
 	return frame

@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/airlock/airlock/abi"
@@ -32,14 +33,31 @@ type Frame struct {
 	// Charge is, for a frame in flight, the most that it can have cost.
 	Charge abi.Usage `json:"charge,omitzero"`
 	// Fuel is what the instance had burnt by then.
-	Fuel         int64   `json:"fuel"`
+	Fuel int64 `json:"fuel"`
+	// At is when it began, in seconds of the instance's timeout, which stands still while it waits for a person.
+	At           float64 `json:"at"`
 	Seconds      float64 `json:"seconds"`
 	RequestBytes int     `json:"request_bytes"`
 	ReplyBytes   int     `json:"reply_bytes"`
 	// Context is set if the request reached a model.
 	Context *Context `json:"context,omitempty"`
+	// Window is set if a model answered, in this attempt or an earlier one.
+	Window Window `json:"window,omitzero"`
 	// Stored lists the texts that the frame brought, and whether a model saw them.
 	Stored []*Stored `json:"stored,omitempty"`
+}
+
+// A Window is the tokens that one model call held.
+type Window struct {
+	Prompt     int64 `json:"prompt_tokens"`
+	Completion int64 `json:"completion_tokens"`
+}
+
+// windowOf is zero for any reply but a model's.
+func windowOf(reply []byte) Window {
+	var fields struct{ OK Window }
+	_ = json.Unmarshal(reply, &fields)
+	return fields.OK
 }
 
 // A Detail is one frame, whole.

@@ -23,11 +23,14 @@ type Record struct {
 	Seconds    float64   `json:"seconds"`
 	FrameCount int       `json:"frames"`
 	Spent      abi.Usage `json:"spent"`
+	// Limits are the caller's, narrowed by the agent's own.
+	Limits abi.Limits `json:"limits"`
 	// InFlight is the request that has no outcome, if the record has no ending.
 	InFlight *Frame `json:"in_flight,omitempty"`
 
-	run    *Run
-	stored journal.Record
+	run     *Run
+	stored  journal.Record
+	subject string
 }
 
 func (r *Run) readRecord(ctx context.Context, stored journal.Record) (*Record, error) {
@@ -35,6 +38,7 @@ func (r *Run) readRecord(ctx context.Context, stored journal.Record) (*Record, e
 		Attempt: stored.Start.Attempt + 1, Module: stored.Start.Module, Started: stored.Start.Time,
 		FrameCount: stored.Frames, Spent: stored.Spent, run: r, stored: stored,
 	}
+	record.subject, record.Limits = readSpec(stored.Start.Spec)
 	if ending := stored.Ending; ending != nil {
 		record.Status, record.Failure = ending.Result.Status, ending.Result.Failure
 		record.Seconds = max(ending.Time.Sub(record.Started), 0).Seconds()
@@ -49,10 +53,30 @@ func (r *Run) readRecord(ctx context.Context, stored journal.Record) (*Record, e
 		record.Seconds, record.Spent.Fuel = frame.Intent.Active.Seconds(), frame.Intent.Fuel
 		if frame.Outcome == nil {
 			record.InFlight = decode(seq, frame).summary()
+		} else if frame.Outcome.Charge.ModelCalls > 0 || frame.Outcome.Reused {
+			used := windowOf(frame.Outcome.Reply)
+			record.Spent.PeakWindow = max(record.Spent.PeakWindow, used.Prompt+used.Completion)
 		}
 		seq++
 	}
 	return record, nil
+}
+
+func readSpec(spec json.RawMessage) (subject string, limits abi.Limits) {
+	var fields struct {
+		Agent struct{ Manifest struct{ Limits abi.Limits } }
+		Brief struct {
+			Input     struct{ Path string }
+			Resources []struct{ Name string }
+		}
+		Limits abi.Limits
+	}
+	// An input of any other shape just has no path.
+	_ = json.Unmarshal(spec, &fields)
+	if subject = fields.Brief.Input.Path; subject == "" && len(fields.Brief.Resources) == 1 {
+		subject = fields.Brief.Resources[0].Name
+	}
+	return preview(subject), fields.Limits.Lower(fields.Agent.Manifest.Limits)
 }
 
 func (r *Record) exchanges(ctx context.Context) iter.Seq2[*exchange, error] {

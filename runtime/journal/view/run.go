@@ -8,7 +8,6 @@ package view
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -132,7 +131,7 @@ func (r *Run) add(record *Record) {
 		agent = &Agent{Path: start.Path}
 		r.byPath[start.Path] = agent
 	}
-	agent.Name, agent.Goal, agent.Subject = start.Agent, start.Goal, subjectOf(start.Spec)
+	agent.Name, agent.Goal, agent.Subject = start.Agent, start.Goal, record.subject
 	agent.Own, agent.Seconds = agent.Own.Plus(record.Spent), agent.Seconds+record.Seconds
 	agent.Own.Children = 0 // counted from the tree, since each attempt starts them again
 	agent.Own.PeakWindow = max(agent.Own.PeakWindow, record.Spent.PeakWindow)
@@ -168,19 +167,4 @@ func comparePaths(a, b string) int {
 		}
 	}
 	return cmp.Compare(len(a), len(b))
-}
-
-func subjectOf(spec json.RawMessage) string {
-	var fields struct {
-		Brief struct {
-			Input     struct{ Path string }
-			Resources []struct{ Name string }
-		}
-	}
-	// An input of any other shape just has no path.
-	_ = json.Unmarshal(spec, &fields)
-	if brief := fields.Brief; brief.Input.Path == "" && len(brief.Resources) == 1 {
-		return preview(brief.Resources[0].Name)
-	}
-	return preview(fields.Brief.Input.Path)
 }

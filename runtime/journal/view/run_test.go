@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime/journal"
@@ -88,5 +89,24 @@ func TestWhatADeadAgentLeftIsReadFromItsFrames(t *testing.T) {
 	}
 	if want := (view.LogEntry{Frame: 6, LogEntry: abi.LogEntry{Step: "step", Status: "done", Detail: "bulk"}}); !slices.Equal(log, []view.LogEntry{want}) {
 		t.Errorf("the log is %+v", log)
+	}
+}
+
+func TestARecordHasItsLimitsAndEachCallItsWindow(t *testing.T) {
+	j := journal.NewMemory(1 << 20)
+	spec := `{"agent":{"manifest":{"limits":{"window":900,"tokens":9000}}},"brief":{"input":[1]},"limits":{"window":4000,"tokens":5000}}`
+	w := must(j.Begin(t.Context(), journal.Start{Run: "run", Path: "0", Spec: json.RawMessage(spec)}, nil))
+	for seq, prompt := range []int64{700, 300} {
+		frame := exchange(abi.Request{Op: abi.OpChat, Chat: abi.Chat{Messages: []abi.Message{user("hello")}}}, abi.ChatReply{PromptTokens: prompt, CompletionTokens: 20})
+		frame.Intent.Active, frame.Outcome.Reused, frame.Outcome.Charge.ModelCalls = time.Duration(seq)*time.Second, seq == 0, int64(seq)
+		must(0, j.Intend(t.Context(), w, seq, frame.Intent))
+		must(0, j.Conclude(t.Context(), w, seq, *frame.Outcome))
+	}
+	root := must(view.Open(t.Context(), j, "run")).Agents[0]
+	if got := root.Last().Limits; got != (abi.Limits{Window: 900, Tokens: 5000}) || root.Own.PeakWindow != 720 {
+		t.Errorf("got the limits %+v and the peak %d", got, root.Own.PeakWindow)
+	}
+	if got := must(root.Last().Frames(t.Context()))[1]; got.At != 1 || got.Window != (view.Window{Prompt: 300, Completion: 20}) {
+		t.Errorf("got %+v", got)
 	}
 }
