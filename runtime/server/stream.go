@@ -1,0 +1,123 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/store"
+)
+
+// The kinds of event that a server adds to the runtime's.
+const (
+	// Suspended takes the place of Finished for an agent that the server stopped, and means to resume.
+	Suspended runtime.EventKind = "suspended"
+	// Waiting says that the run has a new question or approval for its owner.
+	Waiting runtime.EventKind = "waiting"
+	// End closes the stream of a run that is no longer running, and has its Status. It has no id.
+	// A stream that closes without it was cut, and can be taken up from its last id.
+	End runtime.EventKind = "end"
+)
+
+// recheckEvery is how long a revoked token can keep a request open.
+const recheckEvery = 2 * time.Second
+
+// linger admits a request that stays open. Its context ends if its token is revoked.
+func (s *Server) linger(c *call) (_ context.Context, release func(), _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name := c.tenant.Name
+	if s.lingering[name] >= s.options.MaxStreams {
+		return nil, nil, refuse(busy, "the tenant has %d streams and waits open, which is its limit", s.options.MaxStreams).after(time.Second)
+	}
+	s.lingering[name]++
+	ctx, cancel := context.WithCancelCause(c)
+	go every(ctx, recheckEvery, func() {
+		if _, err := s.authenticate(c); err != nil {
+			cancel(err)
+		}
+	})
+	return ctx, func() {
+		cancel(nil)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.lingering[name]--; s.lingering[name] == 0 {
+			delete(s.lingering, name)
+		}
+	}, nil
+}
+
+func every(ctx context.Context, period time.Duration, work func()) {
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			work()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Server) followRun(c *call) error {
+	after, err := number("Last-Event-ID", c.request.Header.Get("Last-Event-ID"), 0)
+	if err != nil {
+		return err
+	}
+	ctx, release, err := s.linger(c)
+	if err != nil {
+		return err
+	}
+	ctx, drop := context.WithCancel(ctx)
+	var helpers sync.WaitGroup
+	defer func() {
+		drop()
+		helpers.Wait()
+		release()
+	}()
+
+	var writing sync.Mutex
+	send := func(text []byte) {
+		writing.Lock()
+		defer writing.Unlock()
+		if ctx.Err() != nil || !c.send(text) {
+			drop()
+		}
+	}
+	c.writer.Header().Set("X-Accel-Buffering", "no")
+	c.begin(http.StatusOK, eventsMedia)
+	if c.request.Method == http.MethodHead {
+		return nil
+	}
+	keepAlive := func() { send([]byte(":\n\n")) }
+	keepAlive()
+	helpers.Go(func() { every(ctx, s.options.ClientTimeout/2, keepAlive) })
+
+	over, status := make(chan struct{}), store.Running
+	helpers.Go(func() {
+		defer close(over)
+		if r, err := s.watch(ctx, c.run.ref, func(r *standing) bool { return s.listed(r).Status != store.Running }); err == nil {
+			status = s.listed(r).Status
+		}
+	})
+	for entry, err := range s.feed.FollowUntil(ctx, c.run.id, int64(after), over) {
+		if err != nil {
+			return err
+		}
+		data, err := s.encode(c, entry.Event)
+		if err != nil {
+			return err
+		}
+		send(fmt.Appendf(nil, "id: %d\ndata: %s\n\n", entry.Number, data))
+	}
+	if <-over; status != store.Running {
+		data, _ := abi.Encode(runtime.Event{Kind: End, Run: c.run.id, Path: rootPath, Agent: c.run.summary().Agent, Status: string(status)})
+		send(fmt.Appendf(nil, "data: %s\n\n", data))
+	}
+	return nil
+}
