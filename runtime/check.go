@@ -10,6 +10,9 @@ import (
 // take of [Runtime.Room] at its start, as far as this runtime has its module loaded.
 func (r *Runtime) Check(agent abi.Agent, brief abi.Brief, options RunOptions) (room int64, err error) {
 	spec, err := r.newRun(agent, brief, options)
+	if err == nil {
+		err = r.checkRoot(spec)
+	}
 	if err != nil {
 		return 0, err
 	}
