@@ -54,7 +54,8 @@ func (f *tenantFlags) grants(s settings.Settings) (grants []string) {
 	for _, t := range f.tenants(s) {
 		grants = slices.Concat(grants, t.Allow, t.Ask, t.PassOn)
 	}
-	return grants
+	slices.Sort(grants)
+	return slices.Compact(grants)
 }
 
 // startTenants is [service.start] with tenants, who become the options' Resolver. Set the Ledger first.

@@ -70,7 +70,8 @@ func (t *Tenants) review(ctx context.Context, m *member, insist bool) (standing,
 		now, current := t.now(), kept.Current
 		if insist && current.Budget != m.Budget || current.ID != "" && !now.Before(current.resets()) {
 			err = t.replaceAccount(ctx, m, &kept, now)
-		} else {
+		}
+		if err == nil {
 			err = t.closeRetired(ctx, m, &kept, now)
 		}
 		if err == nil {

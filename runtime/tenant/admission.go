@@ -55,6 +55,9 @@ type terms struct {
 // Admit turns a request into a run that is ready to start, or refuses it. The
 // admission outlives ctx.
 func (t *Tenants) Admit(ctx context.Context, tenant string, request Request) (*Admission, error) {
+	if !isLine(request.Task) {
+		return nil, refuse(BadRequest, "a task's name is one line of at most %d bytes", maxLine)
+	}
 	asked := terms{Grants: request.Grants, Limits: request.Limits, Workspace: request.Workspace}
 	return t.admit(ctx, tenant, &asked, func(m *member, a *Admission, grants fit) (err error) {
 		var shared bool

@@ -85,7 +85,7 @@ func watchMemory(limit int64) {
 	debug.SetMemoryLimit(limit * 3 / 4)
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	for range time.Tick(5 * time.Millisecond) {
-		if metrics.Read(samples); int64(samples[0].Value.Uint64()-samples[1].Value.Uint64()) > limit { //nolint:gosec // no process has 2^63 bytes
+		if metrics.Read(samples); int64(samples[0].Value.Uint64()-samples[1].Value.Uint64()) > limit {
 			os.Exit(exitMemory)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 func limitMemory(limit int64) error {
 	statm, err := os.ReadFile("/proc/self/statm")
 	if err != nil {
-		return nil //nolint:nilerr // the watch still holds
+		return nil // the watch still holds
 	}
 	var unused, dataPages uint64
 	if _, err := fmt.Sscan(string(statm), &unused, &unused, &unused, &unused, &unused, &dataPages); err != nil {
@@ -22,6 +22,6 @@ func limitMemory(limit int64) error {
 		return err
 	}
 	const slack = 256 << 20
-	bounds.Cur = min(bounds.Cur, dataPages*uint64(os.Getpagesize())+2*uint64(limit)+slack) //nolint:gosec // neither is negative
+	bounds.Cur = min(bounds.Cur, dataPages*uint64(os.Getpagesize())+2*uint64(limit)+slack)
 	return syscall.Setrlimit(syscall.RLIMIT_DATA, &bounds)
 }

@@ -100,7 +100,7 @@ func (c *checker) check(ctx context.Context, module []byte) (v verdict, _ error)
 // run leaves the process's input open, by the end of which it knows that its parent is gone.
 func (c *checker) run(ctx context.Context, module []byte) (output []byte, complaint string, _ error) {
 	var stdout, stderr bytes.Buffer
-	command := exec.CommandContext(ctx, c.Command[0], c.Command[1:]...) //nolint:gosec // the operator's own
+	command := exec.CommandContext(ctx, c.Command[0], c.Command[1:]...)
 	command.Env, command.Stdout, command.Stderr, command.WaitDelay = []string{}, &stdout, &stderr, time.Second
 	input, err := command.StdinPipe()
 	if err == nil {

@@ -34,8 +34,8 @@ func (g Grants) parse() (p parsedGrants, _ error) {
 type fit struct {
 	first  Grants
 	second *abi.Ceiling
-	// narrower is a requested grant that only the second list holds the run to, if there is one.
-	narrower string
+	// narrower are the requested grants that only the second list holds the run to.
+	narrower []host.Grant
 }
 
 // fitGrants refuses a request that goes past the ceiling.
@@ -51,13 +51,22 @@ func fitGrants(ceiling, request Grants) (f fit, _ error) {
 			*into = append(*into, given.String())
 		}
 		if found && given != grant {
-			f.narrower = grant.String()
+			f.narrower = append(f.narrower, grant)
 		}
 		return found
 	}
 	for _, grant := range wanted.allow {
-		if !take(grant, most.allow, &f.first.Allow) && !take(grant, most.ask, &f.first.Ask) {
+		if take(grant, most.allow, &f.first.Allow) {
+			continue
+		}
+		if !take(grant, most.ask, &f.first.Ask) {
 			return f, most.refuseGrant(grant)
+		}
+		// Of a whole tool, the parts that the ceiling allows freely need no approval.
+		for _, free := range most.allow {
+			if grant.Pattern == "" && coversTool(grant, free.Tool) {
+				take(free, most.allow, &f.first.Allow)
+			}
 		}
 	}
 	for _, grant := range wanted.ask {
@@ -65,17 +74,14 @@ func fitGrants(ceiling, request Grants) (f fit, _ error) {
 			return f, most.refuseGrant(grant)
 		}
 	}
-	used, _ := f.first.parse()
+	used := f.narrower
 	for _, grant := range wanted.passOn {
 		if !take(grant, slices.Concat(most.allow, most.passOn), &f.first.PassOn) {
 			return f, most.refuseGrant(grant)
 		}
 	}
 	// The second list does not tell using from passing on.
-	for _, grant := range slices.Concat(wanted.allow, wanted.ask) {
-		if slices.Contains(used.allow, grant) || slices.Contains(used.ask, grant) {
-			continue
-		}
+	for _, grant := range used {
 		if slices.ContainsFunc(wanted.passOn, func(other host.Grant) bool { return other != grant && coversTool(other, grant.Tool) }) {
 			return f, refuse(Denied, "%.200q is narrower than the ceiling's own pattern, so pass_on cannot hold more of %s", grant, grant.Tool)
 		}
@@ -86,17 +92,20 @@ func fitGrants(ceiling, request Grants) (f fit, _ error) {
 
 // holds refuses an agent whose ceiling is not the second list, where that is needed.
 func (f fit) holds(agent abi.Agent) error {
-	if own := agent.Ceiling; f.narrower == "" || own != nil && slices.Equal(own.Allow, f.second.Allow) && slices.Equal(own.Ask, f.second.Ask) {
+	if own := agent.Ceiling; f.narrower == nil || own != nil && slices.Equal(own.Allow, f.second.Allow) && slices.Equal(own.Ask, f.second.Ask) {
 		return nil
 	}
-	return refuse(Denied, "the operator has set the grants of %q, so %.200q must be spelt as in the tenant's ceiling", agent.Manifest.Name, f.narrower)
+	return refuse(Denied, "the operator has set the grants of %q, so %.200q must be spelt as in the tenant's ceiling", agent.Manifest.Name, f.narrower[0])
 }
 
 // coverOf returns what stands for a grant in the first list, if the ceiling covers it.
 func coverOf(grant host.Grant, ceiling []host.Grant) (cover host.Grant, found bool) {
 	for _, most := range ceiling {
 		switch {
-		case !coversTool(most, grant.Tool) || !seemsWithin(grant.Pattern, most.Pattern):
+		case !coversTool(most, grant.Tool):
+		case most == host.Grant{Tool: host.AgentGrant, Pattern: "*"}:
+			return grant, true
+		case !seemsWithin(grant.Pattern, most.Pattern):
 		// An agent's name opens nothing that the whole grant would not.
 		case most.Pattern == grant.Pattern || grant.Tool == host.AgentGrant:
 			return grant, true
@@ -123,21 +132,18 @@ func seemsWithin(pattern, most string) bool {
 	if command, found := strings.CutSuffix(most, ":*"); found {
 		return pattern == command || strings.HasPrefix(pattern, command+" ") || command == "domain" && strings.HasPrefix(pattern, "domain:")
 	}
-	// Each star stands for any text, but one alone stays within a folder.
+	// A lone star stays within a folder, unless it stands for a command's arguments.
 	before, after, found := strings.Cut(most, "*")
 	rest, starts := strings.CutPrefix(pattern, before)
 	if !found || !starts {
 		return false
 	}
-	deep := strings.HasPrefix(after, "*")
 	end := after[strings.LastIndexByte(after, '*')+1:]
 	middle, ends := strings.CutSuffix(rest, end)
-	switch {
-	case after == end:
+	if after == end {
 		return ends && (strings.HasSuffix(before, " ") || !strings.Contains(middle, "/") && !strings.Contains(middle, "**"))
-	default:
-		return ends && deep && (after == "*"+end || after == "*/*"+end)
 	}
+	return ends && (after == "*"+end || after == "*/*"+end)
 }
 
 func (most parsedGrants) refuseGrant(grant host.Grant) error {

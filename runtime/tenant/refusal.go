@@ -2,7 +2,10 @@ package tenant
 
 import (
 	"fmt"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // A Cause is the kind of a [Refusal], which [errors.Is] finds in one.
@@ -37,4 +40,10 @@ func (r *Refusal) Unwrap() error { return r.Cause }
 
 func refuse(cause Cause, format string, args ...any) error {
 	return &Refusal{Cause: cause, Message: fmt.Sprintf(format, args...)}
+}
+
+const maxLine = 200
+
+func isLine(text string) bool {
+	return len(text) <= maxLine && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

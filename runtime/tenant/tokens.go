@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/airlock/airlock/runtime/store"
 )
@@ -24,7 +22,6 @@ const TokenPrefix = "airlock_"
 const (
 	tokenKind    = "token"
 	tokenIDBytes = 6
-	maxLabel     = 200
 )
 
 // Tokens keeps the hashes of tokens. Nothing is cached, so a change holds at once for every process.
@@ -52,8 +49,8 @@ func (t Tokens) New(ctx context.Context, tenant, label string) (secret string, _
 	if err := (Tenant{Name: tenant}).Validate(); err != nil {
 		return "", Token{}, refuse(BadRequest, "%v", err)
 	}
-	if len(label) > maxLabel || !utf8.ValidString(label) || strings.ContainsFunc(label, unicode.IsControl) {
-		return "", Token{}, refuse(BadRequest, "a token's label is one line of at most %d bytes", maxLabel)
+	if !isLine(label) {
+		return "", Token{}, refuse(BadRequest, "a token's label is one line of at most %d bytes", maxLine)
 	}
 	var random [tokenIDBytes]byte
 	_, _ = rand.Read(random[:])
