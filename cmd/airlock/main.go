@@ -54,7 +54,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newShowCommand(), newReplayCommand(), newExportCommand())
 	root.AddCommand(newTestCommand(), newVersionCommand(), newDoctorCommand())
 	root.AddCommand(newKeygenCommand(), newSignCommand(), newVerifyCommand(), newKeysCommand(), newPushCommand(), newPullCommand())
-	root.AddCommand(newTokenCommand(), newCompileCommand())
+	root.AddCommand(newServeCommand(), newTokenCommand(), newCompileCommand())
 	addCompletions(root)
 	return root
 }
