@@ -19,9 +19,11 @@ type Event struct {
 	Time time.Time `json:"time,omitzero"`
 	Run  string    `json:"run"`
 	// Attempt counts the times that the run has been resumed.
-	Attempt int    `json:"attempt,omitempty"`
-	Tenant  string `json:"tenant,omitempty"`
-	Task    string `json:"task,omitempty"`
+	Attempt int `json:"attempt,omitempty"`
+	// Takeover is the instance's [Spec.Takeover].
+	Takeover int    `json:"takeover,omitempty"`
+	Tenant   string `json:"tenant,omitempty"`
+	Task     string `json:"task,omitempty"`
 	// Path is "0" for the root, and "0.2" for its second child.
 	Path  string `json:"path"`
 	Agent string `json:"agent"`
@@ -72,7 +74,7 @@ func (g *gate) emit(event Event) {
 		return
 	}
 	event.Run, event.Attempt, event.Path, event.Agent = g.spec.Run, g.spec.Attempt, g.spec.Path, g.spec.Agent.Manifest.Name
-	event.Tenant, event.Task = g.spec.Tenant, g.spec.Task
+	event.Takeover, event.Tenant, event.Task = g.spec.Takeover, g.spec.Tenant, g.spec.Task
 	if event.Time.IsZero() {
 		event.Time = time.Now()
 	}

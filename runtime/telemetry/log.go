@@ -25,6 +25,9 @@ func (l log) add(event runtime.Event) {
 	if event.Attempt > 0 {
 		attrs = append(attrs, slog.Int("attempt", event.Attempt))
 	}
+	if event.Takeover > 0 {
+		attrs = append(attrs, slog.Int("takeover", event.Takeover))
+	}
 	attrs = withTexts(attrs, "path", event.Path, "agent", event.Agent, "tenant", event.Tenant, "task", event.Task)
 	switch event.Kind {
 	case runtime.Started, runtime.Asked, runtime.Answered, runtime.Interrupted:

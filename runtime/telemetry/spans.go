@@ -2,7 +2,6 @@ package telemetry
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -28,13 +27,17 @@ type spans struct {
 	tracer trace.Tracer
 	models provider
 
-	mu sync.Mutex
-	// live has the oldest first. An instance has two if its replacement starts here before it has ended.
-	live map[instance][]trace.Span
+	mu   sync.Mutex
+	live map[instance]agentSpan
+}
+
+type agentSpan struct {
+	trace.Span
+	takeover int
 }
 
 func newSpans(traces trace.TracerProvider, models provider) *spans {
-	return &spans{tracer: traces.Tracer(scopeName, trace.WithSchemaURL(semconv.SchemaURL)), models: models, live: map[instance][]trace.Span{}}
+	return &spans{tracer: traces.Tracer(scopeName, trace.WithSchemaURL(semconv.SchemaURL)), models: models, live: map[instance]agentSpan{}}
 }
 
 func (s *spans) add(event runtime.Event) {
@@ -43,7 +46,10 @@ func (s *spans) add(event runtime.Event) {
 		s.begin(i, event)
 		return
 	}
-	agent := s.find(i, event.Kind == runtime.Finished)
+	agent := s.find(i)
+	if event.Kind == runtime.Finished {
+		agent = s.take(i, event.Takeover)
+	}
 	if agent == nil {
 		return
 	}
@@ -66,21 +72,22 @@ func (s *spans) add(event runtime.Event) {
 	}
 }
 
-func (s *spans) find(i instance, remove bool) trace.Span {
+func (s *spans) find(i instance) trace.Span {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	live := s.live[i]
-	switch {
-	case len(live) == 0:
+	return s.live[i].Span
+}
+
+// take returns nil for an instance whose replacement has started here, and has its span's id.
+func (s *spans) take(i instance, takeover int) trace.Span {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	agent := s.live[i]
+	if agent.takeover != takeover {
 		return nil
-	case !remove:
-		return live[len(live)-1]
-	case len(live) == 1:
-		delete(s.live, i)
-	default:
-		s.live[i] = slices.Clone(live[1:])
 	}
-	return live[0]
+	delete(s.live, i)
+	return agent.Span
 }
 
 func (s *spans) begin(i instance, event runtime.Event) {
@@ -88,6 +95,9 @@ func (s *spans) begin(i instance, event runtime.Event) {
 	attributes := []attribute.KeyValue{
 		semconv.GenAIOperationNameInvokeAgent, semconv.GenAIProviderNameKey.String(ownProvider), semconv.GenAIAgentName(name),
 		runKey.String(i.run), attemptKey.Int(i.attempt), pathKey.String(i.path),
+	}
+	if event.Takeover > 0 {
+		attributes = append(attributes, attribute.Int("airlock.takeover", event.Takeover))
 	}
 	if event.Tenant != "" {
 		attributes = append(attributes, tenantKey.String(clean(event.Tenant)))
@@ -104,11 +114,11 @@ func (s *spans) begin(i instance, event runtime.Event) {
 	_, span := s.tracer.Start(i.mark(ctx), "invoke_agent "+name, options...)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.live[i] = append(s.live[i], span)
+	s.live[i] = agentSpan{span, event.Takeover}
 }
 
 func (s *spans) parentOf(i instance) trace.SpanContext {
-	if parent := s.find(i.parent(), false); parent != nil {
+	if parent := s.find(i.parent()); parent != nil {
 		return parent.SpanContext()
 	}
 	// Only the sampler knows what it made of the root in another process, so it is

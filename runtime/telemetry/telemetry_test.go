@@ -180,18 +180,16 @@ func TestNamesAreBoundedAndValid(t *testing.T) {
 	}
 }
 
-func TestNothingIsKeptOfAnInstanceThatStartedTwice(t *testing.T) {
-	recorder := tracetest.NewSpanRecorder()
-	s := newSpans(trace.NewTracerProvider(trace.WithSpanProcessor(recorder)), "")
-	kinds := []runtime.EventKind{runtime.Started, runtime.Started, runtime.Finished, runtime.ToolCalled, runtime.Finished, runtime.ToolCalled}
-	for _, kind := range kinds {
-		s.add(runtime.Event{Kind: kind, Run: "run", Path: "0.1", Agent: "a", Result: &abi.Result{}})
-	}
-	var names []string
-	for _, span := range recorder.Ended() {
-		names = append(names, span.Name())
-	}
-	if len(s.live) != 0 || !slices.Equal(names, []string{"invoke_agent a", "execute_tool _OTHER", "invoke_agent a"}) {
-		t.Errorf("%d instances are kept, and the spans are %q", len(s.live), names)
+func TestAnInstanceThatIsTakenOverHasOneSpan(t *testing.T) {
+	for _, ends := range [][]int{{0, 1}, {1, 0}} {
+		recorder := tracetest.NewSpanRecorder()
+		s := newSpans(trace.NewTracerProvider(trace.WithSpanProcessor(recorder)), "")
+		for i, takeover := range slices.Concat([]int{0, 1}, ends) {
+			kind := []runtime.EventKind{runtime.Started, runtime.Finished}[i/2]
+			s.add(runtime.Event{Kind: kind, Run: "run", Path: "0.1", Takeover: takeover, Result: &abi.Result{Status: []abi.Status{abi.Failed, abi.Done}[takeover]}})
+		}
+		if spans := recorder.Ended(); len(s.live) != 0 || len(spans) != 1 || valueOf(spans[0], statusKey) != "done" {
+			t.Errorf("ending in the order %v keeps %d instances, and gives %d spans", ends, len(s.live), len(spans))
+		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// oversampling makes up for comparing a sketch with the query's signs, and not its values.
+	oversampling = 2 * memrow.Oversampling
 	// maxSketchBits keeps a sketch within what an index can hold.
 	maxSketchBits = 8192
 	// maxPgvectorSize is the most values that pgvector takes.
@@ -21,14 +23,10 @@ const (
 func vectorBytes(vector memory.Vector) int { return 4 * len(vector.Values) }
 
 func sketchOf(vector memory.Vector) pgtype.Bits {
-	return bitsWhere(vector, func(value float32) bool { return value > 0 })
-}
-
-func bitsWhere(vector memory.Vector, isSet func(float32) bool) pgtype.Bits {
 	size := min(len(vector.Values), maxSketchBits)
 	bits := pgtype.Bits{Bytes: make([]byte, (size+7)/8), Len: int32(size), Valid: true}
 	for i, value := range vector.Values[:size] {
-		if isSet(value) {
+		if value > 0 {
 			bits.Bytes[i/8] |= 0x80 >> (i % 8)
 		}
 	}
@@ -52,7 +50,7 @@ func (m *memoryStore) Nearest(ctx context.Context, places []memory.Place, terms 
 		return nil, 0, err
 	}
 	sketch := sketchOf(vector)
-	args := []any{placeIDs(places), label(vector.Model), vectorBytes(vector), labels(terms), sketch, memrow.Oversampling * limit}
+	args := []any{placeIDs(places), label(vector.Model), vectorBytes(vector), labels(terms), sketch, oversampling * limit}
 	// Without pgvector, the whole vectors come here to be compared.
 	distance, measure := `bit_count(sketch # $5)`, `0::float8, vector`
 	if schema != "" && len(vector.Values) <= maxPgvectorSize {
