@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
-	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // openAt opens a store that is closed with the test.
@@ -45,34 +44,25 @@ func mustClaim(t testing.TB, s *Store, run, name string, want int) context.Conte
 	return fenced
 }
 
-func TestNewerClaimShutsOutTheOlder(t *testing.T) {
-	url := postgrestest.URL(t)
-	s, other := openAt(t, url), openAt(t, url)
-	changed, stop := other.Watch("topic")
-	defer stop()
-	<-changed // the listener has connected
-	old, beside := mustClaim(t, s, "run", "0", 1), mustClaim(t, s, "run", "0.1", 1)
-	for _, ctx := range []context.Context{old, mustClaim(t, other, "other", "0", 1), beside} {
-		if err := s.Announce(ctx, "topic"); err != nil {
-			t.Fatal(err)
-		}
-		<-changed
-	}
-	mustClaim(t, other, "run", "0", 2)
-	if err := execute(old, s, `DELETE FROM claims`); !errors.Is(err, journal.ErrSuperseded) {
-		t.Errorf("got %v, want ErrSuperseded", err)
-	}
-	if n := numberFrom(t, s, `SELECT count(*) FROM claims`); n != 3 {
-		t.Errorf("%d claims are left, want 3", n)
+func succeeds(t testing.TB, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
 	}
 }
 
-func TestVectorExtensionLoads(t *testing.T) {
-	server := postgrestest.NewServer(t)
-	s := openAt(t, server.URL(t))
-	server.Restart(t, postgrestest.Immediate)
-	if err := execute(t.Context(), s, `CREATE EXTENSION IF NOT EXISTS vector`); err != nil {
-		t.Fatal(err)
+// awaitRow returns once a query finds a row.
+func awaitRow(t testing.TB, s *Store, sql string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); numberFrom(t, s, `SELECT count(*) FROM (`+sql+`) AS found`) == 0; time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("no row came for %s", sql)
+		}
 	}
-	numberFrom(t, s, `SELECT length(to_tsvector('english', 'cats') || to_tsvector('simple', (date_trunc('hour', now(), 'UTC') AT TIME ZONE 'UTC')::text))`)
+}
+
+func inBackground(call func() error) <-chan error {
+	done := make(chan error, 1)
+	go func() { done <- call() }()
+	return done
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -12,11 +13,18 @@ import (
 // A receipt shows whether a write was committed: each write puts a new serial number
 // in a row that is its alone for the time. A transaction's id would not do, since a
 // server that has crashed can give it to another transaction.
-type receipt struct{ book, serial int64 }
+type receipt struct {
+	book, serial int64
+	issued       time.Time
+}
+
+// receiptLife is for how long a row is kept after its last write.
+const receiptLife = 24 * time.Hour
 
 // next leaves a number free, with which the write can be made void.
 func (r *receipt) next() int64 {
 	r.serial += 2
+	r.issued = time.Now().Round(0) // the wall clock goes on while a machine sleeps
 	return r.serial
 }
 
@@ -60,13 +68,14 @@ func (s *Store) wasCommitted(ctx context.Context, r *receipt) (committed bool, e
 				RETURNING serial = $2`, r.book, r.serial).Scan(&committed)
 		})
 	})
+	if err == nil && !committed && time.Since(r.issued) > receiptLife/2 {
+		err = errors.New("this process was paused for too long to find out")
+	}
 	return committed, err
 }
 
-func (s *Store) dropOldReceipts(ctx context.Context) error {
-	return s.peek(ctx, func(_ context.Context, t *tx) error {
-		t.queue(`DELETE FROM receipts WHERE book IN
-			(SELECT book FROM receipts WHERE written < now() - interval '7 days' FOR UPDATE SKIP LOCKED)`)
-		return nil
-	})
+// dropOldReceipts only saves room, so its fault does not matter.
+func (s *Store) dropOldReceipts(ctx context.Context) {
+	_, _ = s.pool.Exec(ctx, `DELETE FROM receipts WHERE book IN
+		(SELECT book FROM receipts WHERE written < now() - $1::interval FOR UPDATE SKIP LOCKED)`, receiptLife)
 }

@@ -74,7 +74,8 @@ func (s *Store) open(ctx context.Context) error {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
-	return s.dropOldReceipts(ctx)
+	s.dropOldReceipts(ctx)
+	return nil
 }
 
 // Close closes the store. Its runs that have not ended then count as interrupted,
