@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 )
@@ -39,6 +41,11 @@ func (c choice) modelAlias() string {
 		return ""
 	}
 	return c.source.Markdown.Model
+}
+
+// aliasInUse is the alias by which a Markdown agent asks for its model.
+func (c choice) aliasInUse() string {
+	return strings.ToLower(cmp.Or(c.found.Policy.Model, c.modelAlias()))
 }
 
 // refuseOffline returns nil if the offline model will do.

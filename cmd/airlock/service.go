@@ -35,6 +35,8 @@ type service struct {
 	// loader has the operator's agents. It is behind options.Resolver, and works after start.
 	loader  *catalog.Loader
 	options runtime.Options
+	// These two choose the default model as for run, where only one agent is served.
+	listedModel, askedModel string
 }
 
 // open reads only the user's own settings, and no agents of the current folder.
@@ -82,12 +84,12 @@ func (f *serviceFlags) newService(dir string, stderr io.Writer) (_ *service, err
 
 // equip opens the store, the models and the tools, and completes the options.
 func (s *service) equip(ctx context.Context, dirs map[string]string, grants []string) error {
-	granted, err := host.ParseGrants(grants)
+	named, err := toolsNamedBy(grants)
 	if err != nil {
 		return err
 	}
 	s.noteSecrets(s.flags.shell.env)
-	if err := s.chooseModels(&s.options, "", ""); err != nil {
+	if err := s.chooseModels(&s.options, s.listedModel, s.askedModel); err != nil {
 		return err
 	}
 	if s.options.Model.Name() == offline.Name {
@@ -100,7 +102,6 @@ func (s *service) equip(ctx context.Context, dirs map[string]string, grants []st
 	if s.memory, err = s.newMemory(s.store, s.notice); err != nil {
 		return err
 	}
-	named := toolsNamed(granted)
 	if err := s.openWorkspaces(dirs, named); err != nil {
 		return err
 	}
@@ -115,6 +116,11 @@ func (s *service) equip(ctx context.Context, dirs map[string]string, grants []st
 	s.options.Journal, s.options.Secrets, s.options.CacheDir = s.store, s.secrets, s.home.path("cache")
 	s.options.Resolver = discreetResolver{s.loader, s.logger}
 	return err
+}
+
+func toolsNamedBy(grants []string) (map[string]bool, error) {
+	granted, err := host.ParseGrants(grants)
+	return toolsNamed(granted), err
 }
 
 func (s *service) openWorkspaces(dirs map[string]string, named map[string]bool) error {

@@ -103,7 +103,7 @@ func (s *session) prepare(ctx context.Context) (_ *catalog.Loader, allowed runti
 		return nil, allowed, err
 	}
 	if allowed.Task, allowed.Answer = s.task, s.answer; s.store != nil {
-		options.Journal, allowed.Note = s.store, s.note()
+		options.Journal, allowed.Note = s.store, s.noteOf(s.found, s.flags, s.output.proposes())
 	}
 	loader, err := s.startRuntime(*options)
 	return loader, allowed, err

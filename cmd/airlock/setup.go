@@ -37,25 +37,25 @@ var (
 	keptPaths = []string{"dir", "mount", "prices"}
 )
 
-func (s *session) note() json.RawMessage {
+func (o *outfit) noteOf(found *catalog.Entry, flags *pflag.FlagSet, propose bool) json.RawMessage {
 	kept := setup{
-		Agent: s.found.Name, Workspace: absolute(s.workspace), Flags: map[string][]string{}, Propose: s.output.proposes(),
-		Model: s.model.fromEnvironment("AIRLOCK_MODEL"), BaseURL: s.model.fromEnvironment("OPENAI_BASE_URL"),
-		Key: fingerprint(s.ambientKey()),
+		Agent: found.Name, Workspace: absolute(o.workspace), Flags: map[string][]string{}, Propose: propose,
+		Model: o.models.fromEnvironment("AIRLOCK_MODEL"), BaseURL: o.models.fromEnvironment("OPENAI_BASE_URL"),
+		Key: fingerprint(o.ambientKey()),
 	}
-	switch s.found.Origin {
+	switch found.Origin {
 	case catalog.FromPath:
-		kept.Agent = absolute(s.found.Path)
+		kept.Agent = absolute(found.Path)
 	case catalog.FromRegistry:
-		kept.Agent = s.found.Path
+		kept.Agent = found.Path
 	}
 	for _, name := range keptFlags {
-		if values := givenValues(s.flags.Lookup(name)); values != nil {
+		if values := givenValues(flags.Lookup(name)); values != nil {
 			kept.Flags[name] = values
 		}
 	}
 	for _, name := range keptPaths {
-		for _, path := range givenValues(s.flags.Lookup(name)) {
+		for _, path := range givenValues(flags.Lookup(name)) {
 			kept.Flags[name] = append(kept.Flags[name], absolute(path))
 		}
 	}
@@ -64,7 +64,7 @@ func (s *session) note() json.RawMessage {
 }
 
 func givenValues(flag *pflag.Flag) []string {
-	if !flag.Changed {
+	if flag == nil || !flag.Changed {
 		return nil
 	}
 	if list, isList := flag.Value.(pflag.SliceValue); isList {

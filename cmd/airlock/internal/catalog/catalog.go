@@ -49,7 +49,7 @@ type Catalog struct {
 	onlyListed bool
 }
 
-// New lists the built-in agents, those of the settings and those of a workspace.
+// New lists the built-in agents, those of the settings and those of a workspace, if one is named.
 func New(s settings.Settings, workspace string, maxModule int64) (*Catalog, error) {
 	c := &Catalog{byName: map[string]*Entry{}, maxModule: maxModule, onlyListed: s.OnlyListed, Pull: pullNothing}
 	for _, entry := range builtIn() {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
@@ -25,7 +26,7 @@ type Entry struct {
 	Policy settings.Agent
 	// Hides lists the files of the same name that come later in the order.
 	Hides []string
-	// Source reads the agent's file, once. It runs nothing.
+	// Source reads the agent's file, and remembers what it found. It runs nothing.
 	Source func() (*Source, error)
 	// Pull is how Source gets an agent from a registry. It is nil for any other.
 	Pull Puller
@@ -49,7 +50,27 @@ type Source struct {
 }
 
 func newEntry(name string, origin Origin, path string, read func() (*Source, error)) *Entry {
-	return &Entry{Name: name, Origin: origin, Path: path, Source: sync.OnceValues(read)}
+	return &Entry{Name: name, Origin: origin, Path: path, Source: remembered(read, origin == FromSettings)}
+}
+
+// retryAfter is how long a failure to read a listed agent stands. A service has to outlast a registry's bad minute.
+const retryAfter = 30 * time.Second
+
+// remembered calls read once, or, with retry, until it succeeds.
+func remembered[T any](read func() (T, error), retry bool) func() (T, error) {
+	var mu sync.Mutex
+	var value T
+	var err error
+	var tried time.Time
+	return func() (T, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if tried.IsZero() || err != nil && retry && time.Since(tried) >= retryAfter {
+			value, err = read()
+			tried = time.Now()
+		}
+		return value, err
+	}
 }
 
 func markdownSource(definition markdown.Definition) *Source {
@@ -80,14 +101,14 @@ func (c *Catalog) fileEntry(name string, origin Origin, path string, stat func(s
 		}
 		return readAtMost(path, open, limit)
 	}
-	module := func() ([]byte, error) { return c.withinLimit(read(c.maxModule)) }
-	// A pipe can be read only once. Other modules are read again when they are
-	// loaded, so that a folder of them is never all in memory.
-	if stat == nil {
-		module = sync.OnceValues(module)
-	}
 	return newEntry(name, origin, path, func() (*Source, error) {
 		if !isMarkdown(path) {
+			module := func() ([]byte, error) { return c.withinLimit(read(c.maxModule)) }
+			// A pipe can be read only once, and a listed file may be replaced while a service runs. A
+			// workspace's modules are read again when they are loaded, so that they are never all in memory.
+			if origin != FromWorkspace {
+				module = sync.OnceValues(module)
+			}
 			return moduleSource(name, module)
 		}
 		data, err := read(markdown.MaxSize)
