@@ -43,6 +43,7 @@ func (l ledgerRows) Write(ctx context.Context, change func(context.Context, ledg
 
 func (l ledgerRows) Path(ctx context.Context, id string) (path []ledgerstore.Account, err error) {
 	err = l.store.peek(ctx, func(ctx context.Context, t *tx) error {
+		t.queue(`SELECT set_config('enable_seqscan', 'off', true)`) // as in a write
 		ledgerTx{ctx, t}.queuePath(id, &path)
 		return nil
 	})

@@ -162,3 +162,30 @@ func TestForgottenRunLeavesOnlyItsCharge(t *testing.T) {
 	}
 	succeeds(t, onlyError(books.Close(ctx, "run0/0")), onlyError(books.Close(ctx, "run-2/0")), onlyError(books.Close(ctx, "team")))
 }
+
+func TestLedgerReadsNoRowsOfSiblingsOrOfSettledCalls(t *testing.T) {
+	s := openAt(t, postgrestest.URL(t)+"&pool_max_conns=1")
+	ctx, books := t.Context(), s.Ledger()
+	// The server plans for tables that are nearly empty, as after a quiet night.
+	succeeds(t, books.Open(ctx, ledger.Account{ID: "team", Limits: abi.Limits{Tokens: 1 << 30}}), execute(ctx, s, `ANALYZE ledger_accounts, ledger_entries`))
+	rowsForRun := func(id string) (rows int64) {
+		succeeds(t, s.write(ctx, func(ctx context.Context, tx *tx) error {
+			const read = `SELECT sum(pg_stat_get_xact_tuples_returned(oid))::bigint FROM pg_class WHERE relname LIKE 'ledger%'`
+			var before int64
+			err := errors.Join(tx.row(ctx, read).Scan(&before),
+				books.Open(ctx, ledger.Account{ID: id, Parent: "team"}), books.Count(ctx, id, "child", ledger.Children, 1),
+				onlyError(books.Reserve(ctx, "team", ledger.Call{ID: id, MaxCompletion: 1})), books.Settle(ctx, "team", ledger.Use{ID: id}, nil),
+				onlyError(books.Balance(ctx, id)), tx.row(ctx, read).Scan(&rows))
+			rows -= before
+			return err
+		}))
+		return rows
+	}
+	var rows []int64
+	for run := range 100 {
+		rows = append(rows, rowsForRun(strconv.Itoa(run)))
+	}
+	if early, late := rows[10], rows[99]; early == 0 || late > 2*early {
+		t.Errorf("a run read %d rows beside 10 others, and %d beside 99", early, late)
+	}
+}

@@ -25,6 +25,8 @@ CREATE FUNCTION begin_write(known_format integer, my_book bigint, my_serial bigi
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM set_config('idle_in_transaction_session_timeout', '5s', true), set_config('lock_timeout', '5s', true);
+    -- A plan that was made while a table was nearly empty would go on scanning it after a burst of rows.
+    PERFORM set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true);
     IF EXISTS (SELECT FROM airlock_formats WHERE number > known_format) THEN
         RAISE 'the store has a newer format' USING ERRCODE = 'AL002';
     END IF;
