@@ -135,7 +135,8 @@ func TestPausedWriterHoldsNobodyUp(t *testing.T) {
 	t.Run("within a message", func(t *testing.T) {
 		check(t, func(database string, pause func()) error {
 			s := openAt(t, relay(t, database, func(message []byte, _, server net.Conn) {
-				_, _ = server.Write(message[:bytes.Index(message, []byte(marker))])
+				begun, _, _ := bytes.Cut(message, []byte(marker))
+				_, _ = server.Write(begun)
 				pause()
 			}))
 			return s.write(t.Context(), func(_ context.Context, tx *tx) error {
