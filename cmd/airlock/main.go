@@ -55,7 +55,6 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newTestCommand(), newVersionCommand(), newDoctorCommand())
 	root.AddCommand(newKeygenCommand(), newSignCommand(), newVerifyCommand(), newKeysCommand(), newPushCommand(), newPullCommand())
 	root.AddCommand(newServeCommand(), newTokenCommand(), newCompileCommand())
-	root.AddCommand(newTokenCommand(), newCompileCommand())
 	root.AddCommand(newMCPCommand())
 	addCompletions(root)
 	return root
