@@ -18,7 +18,7 @@ import (
 type showFlags struct {
 	recordingFlags
 	attempt, frame int
-	log            bool
+	log, inBrowser bool
 	artifact       string
 }
 
@@ -34,6 +34,7 @@ func newShowCommand() *cobra.Command {
 PATH names an agent in the tree, such as 0.2, and lists its frames: each request
 that it made, with its charge. Without a PATH, the flags apply to the root, 0.`,
 		Example: `  airlock show last
+  airlock show last --open
   airlock show last 0.2
   airlock show last 0.2 --frame 7
   airlock show bug.airlock --artifact report.md > report.md`,
@@ -46,7 +47,9 @@ that it made, with its charge. Without a PATH, the flags apply to the root, 0.`,
 	flags.BoolVar(&f.log, "log", false, "print the work log")
 	flags.StringVar(&f.artifact, "artifact", "", "print the artifact of this `NAME`")
 	flags.IntVar(&f.attempt, "attempt", 0, "look at the attempt `N` of a run that was resumed (default the agent's last)")
+	flags.BoolVar(&f.inBrowser, "open", false, "show it in a browser, and serve the viewer until interrupted")
 	f.register(command)
+	command.MarkFlagsMutuallyExclusive("open", "json")
 	command.MarkFlagsMutuallyExclusive("frame", "log", "artifact")
 	return command
 }
@@ -75,6 +78,9 @@ func (f *showFlags) execute(command *cobra.Command, args []string) error {
 		}
 	}
 	switch {
+	case f.inBrowser:
+		page, query := f.pageOf(given, len(args) > 1, run.ID, agent, record)
+		return openViewer(command, recorded, run.Tenant, page, query)
 	case given("frame"):
 		return f.showFrame(ctx, stdout, record)
 	case f.log:
