@@ -81,6 +81,7 @@ interface Run {
 	waiting?: boolean;
 	result?: Result;
 	questions?: string[];
+	question_id?: string;
 	approvals?: Approval[];
 }
 

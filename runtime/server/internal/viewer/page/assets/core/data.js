@@ -30,6 +30,7 @@ export function use(path, version, parse = JSON.parse) {
 	const entry = entries.get(path) ?? {};
 	entries.set(path, entry);
 	entry.wanted = true;
+	if (entry.error) refreshEvery(2000);
 	const failedEarlier = entry.error && entry.tried !== pulse;
 	if (!entry.busy && (entry.version !== version || failedEarlier)) {
 		Object.assign(entry, { version, tried: pulse, busy: true });
@@ -52,7 +53,7 @@ export function use(path, version, parse = JSON.parse) {
 
 /** Runs a drawing, and then drops the data that it did not use. @param {() => void} drawing */
 export function tracking(drawing) {
-	interval = 4000;
+	interval = 20_000;
 	for (const entry of entries.values()) entry.wanted = false;
 	drawing();
 	for (const [path, entry] of entries) if (!entry.wanted) entries.delete(path);

@@ -44,26 +44,30 @@ async function read(feed, version) {
 		for (let rest = "", chunk; (chunk = await reader?.read()) && !chunk.done;) {
 			const blocks = (rest + chunk.value).split(/\r?\n\r?\n/);
 			rest = blocks.pop() ?? "";
-			for (const block of blocks) take(feed, block);
+			for (const block of blocks) take(feed, block, version);
 			feed.events.splice(0, feed.events.length - keptEvents);
 		}
-		feed.read = version;
 	} catch {
 		// The next drawing resumes it. The page reads its facts from the store in any case.
 	}
 	if (!signal.aborted) await new Promise((resolve) => setTimeout(resolve, 1000));
 	feed.stop = undefined;
+	if (feed.read !== version) nudge();
 }
 
-/** @param {Feed} feed @param {string} block */
-function take(feed, block) {
+/** @param {Feed} feed @param {string} block @param {string} version */
+function take(feed, block, version) {
 	const lines = block.split(/\r?\n/);
 	/** @param {string} name */
 	const values = (name) => lines.filter((line) => line.startsWith(name)).map((line) => line.slice(name.length));
-	const number = Number(values("id:").at(-1));
-	if (number > feed.last) {
-		feed.events.push({ number, event: JSON.parse(values("data:").join("\n")) });
+	const data = values("data:").join("\n");
+	if (!data) return;
+	const [number, event] = [Number(values("id:").at(-1)), JSON.parse(data)];
+	if (event.kind === "end") {
+		feed.read = version;
+	} else if (number > feed.last) {
+		feed.events.push({ number, event });
 		feed.last = number;
-		nudge();
 	}
+	nudge();
 }

@@ -1,13 +1,14 @@
 import { h } from "../core/dom.js";
 import { follow, keptEvents } from "../core/events.js";
 import { counted, words } from "../core/format.js";
-import { badge, empty, toneOf } from "../parts/basic.js";
+import { badge, empty, loaded, toneOf } from "../parts/basic.js";
 import { agentLink } from "../parts/subject.js";
 import { versionOf } from "./run.js";
 
 /** @param {Run} run */
 export function activity(run) {
-	const { events, last } = follow(run.id, versionOf(run));
+	const { events, last, read } = follow(run.id, versionOf(run));
+	if (events.length === 0 && !read && run.status !== "running") return loaded({}, () => null);
 	if (events.length === 0)
 		return empty("No events", "A server records events for the runs that it starts. The command line does not.");
 	const rows = events.toReversed().map(({ number, event }) => {

@@ -1,29 +1,29 @@
 // Shared memory: what agents propose, and what is remembered.
 
-import { pulse, use } from "../core/data.js";
+import { pulse, refreshEvery, use } from "../core/data.js";
 import { h } from "../core/dom.js";
 import { date } from "../core/format.js";
-import { address, route } from "../core/route.js";
+import { address, here, route } from "../core/route.js";
 import { action } from "../parts/action.js";
 import { badge, empty, loaded, paged, when } from "../parts/basic.js";
 import { exact } from "../parts/prose.js";
 import { agentLink } from "../parts/subject.js";
 import { taskFilter } from "./runs.js";
 
-/** @param {Tenant} tenant */
-export function memoryPage(tenant) {
-	return [h("div.heading", {}, h("h1", {}, "Memory"), taskFilter()), memory({ task: route().query.task }, tenant)];
+export function memoryPage() {
+	return [h("div.heading", {}, h("h1", {}, "Memory"), taskFilter()), memory({ task: route().query.task })];
 }
 
-/** @param {Run} run @param {Tenant} tenant */
-export const runMemory = (run, tenant) => memory({ task: run.task, run: run.id }, tenant);
+/** @param {Run} run */
+export const runMemory = (run) => memory({ task: run.task, run: run.id });
 
-/** @param {{task?: string, run?: string}} where @param {Tenant} tenant */
-function memory(where, tenant) {
+/** @param {{task?: string, run?: string}} where */
+function memory(where) {
 	/** @type {import("../core/data.js").Loaded<{entries: Entry[] | null}>} */
 	const entries = use(address(["memory", "entries"], where), pulse);
 	/** @type {import("../core/data.js").Loaded<{proposals: Proposal[] | null}>} */
-	const proposals = use("memory/proposals", pulse);
+	const proposals = use(address(["memory", "proposals"], where), pulse);
+	refreshEvery(4000);
 
 	/** @param {Proposal[]} all */
 	function proposed(all) {
@@ -31,15 +31,17 @@ function memory(where, tenant) {
 		if (open.length === 0)
 			return empty("Nothing to review", "An agent's changes to long-term memory wait here until you decide.");
 		const [shown, pager] = paged(open, 20, "proposals");
-		return [shown.map((each) => proposal(each, entries.data?.entries ?? [], tenant)), pager];
+		return [shown.map((each) => proposal(each, entries.data?.entries ?? [])), pager];
 	}
 
 	/** @param {Entry[]} all */
 	function remembered(all) {
-		if (all.length === 0)
-			return empty("No entries", where.task ? "This task remembers nothing." : "Name a task to see its working memory too.");
-		const [shown, pager] = paged(all, 60);
-		return [h("div.notes", {}, shown.map(entry)), pager];
+		if (all.length === 0) return empty("No entries", "Agents write here with the tool ", h("code", {}, "MemoryWrite"), ".");
+		const { versions } = route().query;
+		const current = all.filter((entry) => entry.status !== "updated");
+		const [shown, pager] = paged(versions ? all : current, 60);
+		const toggle = h("a", { href: here({ versions: versions ? "" : "all" }) }, versions ? "Hide old versions" : "Show old versions");
+		return [h("div.notes", {}, shown.map(entry)), pager, current.length < all.length && h("p", {}, toggle)];
 	}
 
 	return h(
@@ -55,8 +57,8 @@ function memory(where, tenant) {
 /** @param {Note} note */
 const placeOf = ({ layer, scope, task, run, owner, key }) => JSON.stringify([layer, scope, task, run, owner, key]);
 
-/** @param {Proposal} proposal @param {Entry[]} entries @param {Tenant} tenant */
-function proposal(proposal, entries, tenant) {
+/** @param {Proposal} proposal @param {Entry[]} entries */
+function proposal(proposal, entries) {
 	const { id, action: verb, base, text } = proposal;
 	const { button, problem } = action(address(["memory", "proposals", id]));
 	const current = entries.find((entry) => entry.status === "valid" && placeOf(entry) === placeOf(proposal));
@@ -73,7 +75,7 @@ function proposal(proposal, entries, tenant) {
 		),
 		footer(proposal),
 		problem,
-		tenant.can_run ? h("div.buttons", {}, decide) : h("p.muted", {}, "Decide with ", h("code", {}, "airlock memory review"), "."),
+		h("div.buttons", {}, decide),
 	);
 }
 

@@ -3,20 +3,23 @@
 import { h } from "../core/dom.js";
 import { counted } from "../core/format.js";
 import { address } from "../core/route.js";
-import { local } from "../core/state.js";
 import { pretty } from "../core/text.js";
 import { action, submitting } from "../parts/action.js";
+import { notice } from "../parts/basic.js";
 import { exact } from "../parts/prose.js";
 
 const mostApprovals = 20;
 
-/** @param {Run} run */
-export function pending(run) {
+/** @param {Run} run @param {Tenant} tenant */
+export function pending(run, tenant) {
 	const [questions, approvals] = [run.questions ?? [], run.approvals ?? []];
 	const count = questions.length + approvals.length;
 	return h(
 		"section.pending",
 		{ "aria-label": "Waiting for you", tabindex: -1, "data-keys": count ? "a" : undefined },
+		count > 0 &&
+			!tenant.can_run &&
+			notice("note", "This viewer only shows runs. Reply in that of the server that started this one."),
 		questions.length > 0 && questionForm(run, questions),
 		approvals.slice(0, mostApprovals).map((approval) => approvalCard(run, approval)),
 		approvals.length > mostApprovals &&
@@ -27,14 +30,12 @@ export function pending(run) {
 /** @param {Run} run @param {string[]} questions */
 function questionForm(run, questions) {
 	const { send, busy, problem } = action(address(["runs", run.id, "answer"]));
-	// A conversation asks the same again, and that needs an empty form.
-	const [round, setRound] = local("answers", 0);
-	const onsubmit = submitting(async (fields) => (await send({ answers: fields.getAll("answer") })) && setRound(round + 1));
+	const onsubmit = submitting((fields) => send({ question_id: run.question_id, answers: fields.getAll("answer") }));
 	/** @param {KeyboardEvent & {target: HTMLTextAreaElement}} event */
 	const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.form?.requestSubmit();
 	return h(
 		"form.card.ask",
-		{ key: JSON.stringify([round, questions]), onsubmit, onkeydown },
+		{ key: run.question_id, onsubmit, onkeydown },
 		h("h2", {}, h("bdi", {}, run.agent), " asks"),
 		questions.map((question) => h("label", {}, h("span.prose", {}, question), h("textarea", { name: "answer", rows: 2 }))),
 		problem,

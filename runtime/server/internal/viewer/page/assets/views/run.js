@@ -18,13 +18,13 @@ import { result } from "./result.js";
 import { timeline } from "./timeline.js";
 import { windows } from "./windows.js";
 
-/** @type {{name: string, path: string[], draw: (tree: Tree, run: Run, tenant: Tenant) => Child}[]} */
+/** @type {{name: string, path: string[], draw: (tree: Tree, run: Run) => Child}[]} */
 const views = [
 	{ name: "Timeline", path: [], draw: timeline },
 	{ name: "Result", path: ["result"], draw: rootResult },
 	{ name: "Windows", path: ["windows"], draw: windows },
 	{ name: "Flow", path: ["flow"], draw: flow },
-	{ name: "Memory", path: ["memory"], draw: (_, run, tenant) => runMemory(run, tenant) },
+	{ name: "Memory", path: ["memory"], draw: (_, run) => runMemory(run) },
 	{ name: "Activity", path: ["activity"], draw: (_, run) => activity(run) },
 ];
 
@@ -36,22 +36,22 @@ export function runPage(id, tenant) {
 	return loaded(use(address(["runs", id]), pulse, parseExactly), (/** @type {Run} */ run) => {
 		// Events only say when to look. A run of the command line's has none.
 		if (run.status === "running") refreshEvery(follow(id, versionOf(run)).last ? 2000 : 1000);
+		else if (!["done", "empty"].includes(run.status)) refreshEvery(4000);
 		/** @type {import("../core/data.js").Loaded<Tree>} */
 		const tree = use(address(["runs", id, "tree"]), versionOf(run));
 		const [, , name, path] = route().path;
 		const agent = name === "agents" ? tree.data?.agents.find((agent) => agent.path === path) : undefined;
 		return [
-			tree.data && agent ? agentHeading(run, tree.data, agent) : heading(run, tenant, tree.data),
-			pending(run),
-			h("div", { key: agent?.path ?? "run" }, agent ? agentPage(id, agent) : body(run, tenant, tree)),
+			tree.data && agent ? agentHeading(run, tree.data, agent) : heading(run, tenant, tree.data?.agents[0] && tree.data),
+			pending(run, tenant),
+			h("div", { key: agent?.path ?? "run" }, agent ? agentPage(id, agent) : body(run, tree)),
 		];
 	});
 }
 
 /** @param {Run} run @param {Tenant} tenant @param {Tree} [tree] */
 function heading(run, tenant, tree) {
-	const waiting = run.status === "running" && (run.questions?.length || run.approvals?.length);
-	const status = waiting ? statusBadge("waiting", "waiting for you") : statusBadge(run.status, run.reason);
+	const status = run.waiting ? statusBadge("waiting", "waiting for you") : statusBadge(run.status, run.reason);
 	const { buttons, form } = controls(run, tenant, tree);
 	const about = [
 		when(run.time),
@@ -75,15 +75,18 @@ function heading(run, tenant, tree) {
 	);
 }
 
-/** @param {Run} run @param {Tenant} tenant @param {import("../core/data.js").Loaded<Tree>} tree */
-function body(run, tenant, tree) {
+/** @param {Run} run @param {import("../core/data.js").Loaded<Tree>} tree */
+function body(run, tree) {
 	const [, , name] = route().path;
 	const view = views.find(({ path }) => path[0] === name);
 	const items = views.map((each) => ({ name: each.name, href: link(["runs", run.id, ...each.path]), current: each === view }));
 	/** @param {Tree} tree */
-	const draw = (tree) => view?.draw(tree, run, tenant) ?? empty("Not found", "This run has no such agent or view.");
-	const starting = run.status === "running" && tree.error?.status === 404;
-	return [tabs("Views of the run", items), h("div", { key: name ?? "" }, starting ? empty("Starting…") : loaded(tree, draw))];
+	function draw(tree) {
+		if (tree.agents.length === 0)
+			return empty("No agent has started", run.result?.failure?.message ?? "The run waits for its turn.");
+		return view?.draw(tree, run) ?? empty("Not found", "This run has no such agent or view.");
+	}
+	return [tabs("Views of the run", items), h("div", { key: name ?? "" }, loaded(tree, draw))];
 }
 
 /** @param {Tree} tree */

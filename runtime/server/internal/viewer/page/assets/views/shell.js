@@ -36,7 +36,7 @@ function view(tenant) {
 	const [area = "runs", id] = route().path;
 	try {
 		if (area === "runs") return id ? runPage(id, tenant) : runsPage();
-		if (area === "memory") return memoryPage(tenant);
+		if (area === "memory") return memoryPage();
 	} catch (error) {
 		console.error(error);
 		return notice("bad", `This view could not be drawn (${error}). In a terminal, airlock show prints the same run.`);
