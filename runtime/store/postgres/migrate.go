@@ -61,3 +61,6 @@ func (s *Store) migrate(ctx context.Context) error {
 		return nil
 	})
 }
+
+// Format returns the number of the format that a store has once it is opened.
+func Format() int { return format }

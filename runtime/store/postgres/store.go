@@ -35,6 +35,8 @@ type Store struct {
 	receipts receipts
 	watchers watchers
 	ledger   ledger.Ledger
+	lease    int64
+	texts    runTexts
 }
 
 // Open connects to the database at url, which is postgres://USER@HOST/DATABASE with
@@ -75,7 +77,7 @@ func (s *Store) open(ctx context.Context) error {
 		return err
 	}
 	s.dropOldReceipts(ctx)
-	return nil
+	return s.takeLease(ctx)
 }
 
 // Close closes the store. Its runs that have not ended then count as interrupted,

@@ -52,3 +52,6 @@ func nameOf(config *pgxpool.Config) string {
 	conn := config.ConnConfig
 	return "postgres://" + net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))) + "/" + conn.Database
 }
+
+// String names the store's server and database, without a user or a password.
+func (s *Store) String() string { return s.name }

@@ -4,13 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store/internal/pack"
+	"github.com/airlock/airlock/runtime/store/internal/record"
 )
 
-const rootPath = "0"
+// recordEntries joins records to their entries. CROSS makes SQLite start from the records.
+const recordEntries = `records CROSS JOIN entries ON entries.id BETWEEN records.id << 32 AND (records.id << 32) + 0xffffffff`
 
 // An openRun is a run that has records open in this store. Text is shared within
 // a run and no further, so none crosses tenants, and a run can be deleted alone.
@@ -41,26 +42,17 @@ func (s *Store) Begin(ctx context.Context, start journal.Start, module []byte) (
 		if run.id != id {
 			run = &openRun{id: id, index: &pack.Index{}, epochs: map[string]int64{}}
 		}
-		sealed, err := seal(progress{})
-		if err != nil {
+		if err := tx.Stmt(s.statements.addRecord).QueryRow(id, start.Path, start.Module).Scan(&w.Epoch); err != nil {
 			return err
 		}
-		if err := tx.Stmt(s.statements.addRecord).QueryRow(id, start.Path, start.Module, sealed).Scan(&w.Epoch); err != nil {
-			return err
-		}
-		spec := start.Spec
-		start.Spec = nil
-		if entry, err = packEntry(run.index, entryID(w.Epoch, startSlot, 0), start, spec); err != nil {
+		step := record.Start(start)
+		if entry, err = step.Pack(run.index, w.Epoch); err != nil {
 			return err
 		}
 		if _, err := keepModule(tx, tenant, start.Module, module, code); err != nil {
 			return err
 		}
-		used, err := s.addEntry(tx, tenant, entry, nil, progress{}, 0)
-		if err != nil {
-			return err
-		}
-		return s.checkQuotas(tenant, used)
+		return s.advance(tx, target{id: w.Epoch, run: id, tenant: tenant}, step, entry)
 	})
 	if err != nil {
 		return journal.Writer{}, err
@@ -82,14 +74,10 @@ func (s *Store) claimRun(tx *sql.Tx, start journal.Start) (id int64, tenant stri
 		return id, start.Tenant, err
 	case err != nil:
 		return 0, "", err
-	case start.Tenant != "" && start.Tenant != tenant:
-		return 0, "", fmt.Errorf("the run %q belongs to another tenant", start.Run)
-	case start.Path != rootPath:
-		return id, tenant, nil
-	case owner.Valid && owner.String != s.ownerName() && s.alive(owner.String):
-		return 0, "", fmt.Errorf("%w: another process is running %s. Wait for it to end, or stop it", journal.ErrRunning, start.Run)
-	case start.Attempt > 0 && start.Attempt < attempts:
-		return 0, "", journal.ErrSuperseded
+	}
+	elsewhere := start.Path == record.Root && owner.Valid && owner.String != s.ownerName() && s.alive(owner.String)
+	if err := (record.Standing{Tenant: tenant, Attempts: attempts, Elsewhere: elsewhere}).Admit(start); err != nil || start.Path != record.Root {
+		return id, tenant, err
 	}
 	_, err = tx.Exec(`UPDATE runs SET owner = ?, status = '', reason = '', touched = max(touched, ?), attempts = max(attempts, ?) WHERE id = ?`,
 		s.ownerName(), began, start.Attempt+1, id)

@@ -14,6 +14,7 @@ import (
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/internal/sample"
 )
 
 const (
@@ -28,19 +29,19 @@ func talker(tokens int) []byte {
 	data, body := []byte(`{"op":"chat","max_tokens":100,"messages":[`), &strings.Builder{}
 	turns := tokens*bytesPerToken/(2*messageBytes) + timedCalls/2
 	for turn := range turns {
-		data = fmt.Appendf(data, `{"role":"assistant","content":%q},{"role":"user","content":%q}`, prose(uint64(2*turn), messageBytes), prose(uint64(2*turn+1), messageBytes))
+		data = fmt.Appendf(data, `{"role":"assistant","content":%q},{"role":"user","content":%q}`, sample.Prose(uint64(2*turn), messageBytes), sample.Prose(uint64(2*turn+1), messageBytes))
 		if turn >= turns-timedCalls-1 {
 			patch := func(with string) {
 				fmt.Fprintf(body, "i32.const %d i32.const %d 0x3b 0 0 ", len(data), binary.LittleEndian.Uint16([]byte(with))) // i32.store16
 			}
 			patch("]}")
-			body.WriteString(sending(0, len(data)+2))
+			body.WriteString(sample.Sending(0, len(data)+2))
 			patch(", ")
 		}
 		data = append(data, ", "...)
 	}
 	const finish = `{"op":"finish","result":{"conclusion":"ok"}}`
-	return tinyGuest(append(data, finish...), body.String()+sending(len(data), len(finish)))
+	return sample.TinyGuest(append(data, finish...), body.String()+sample.Sending(len(data), len(finish)))
 }
 
 // BenchmarkModelCall times from one call of an instant model to the next, so it
@@ -66,7 +67,7 @@ func benchmarkCalls(b *testing.B, tokens int, kind string) {
 		s := openAt(b, freshPath(b), store.Options{})
 		options.Journal, size = s, func() int64 { return queryOne[int64](b, s, `SELECT journal FROM tenants`) }
 	}
-	options.Model = modelFunc(func(prompt host.Prompt) string {
+	options.Model = sample.ModelFunc(func(prompt host.Prompt) string {
 		switch calls++; calls % (timedCalls + 1) {
 		case 1:
 			stored, began = stored-size(), time.Now()
@@ -74,7 +75,7 @@ func benchmarkCalls(b *testing.B, tokens int, kind string) {
 			elapsed += time.Since(began)
 			stored += size()
 		}
-		return string(prose(uint64(len(prompt.Messages)), messageBytes))
+		return string(sample.Prose(uint64(len(prompt.Messages)), messageBytes))
 	})
 	airlock, err := runtime.New(options)
 	noError(b, err)
@@ -98,12 +99,12 @@ func benchmarkCalls(b *testing.B, tokens int, kind string) {
 // BenchmarkChildren writes 16 children at once, each with 20 frames, of which one reaches a model.
 func BenchmarkChildren(b *testing.B) {
 	ctx, s, child := b.Context(), openAt(b, freshPath(b), store.Options{}), 0
-	beginRecord(b, s, rootOf("run"))
+	sample.Begin(b, s, sample.RootOf("run"))
 	var children sync.WaitGroup
 	for b.Loop() {
 		for range 16 {
 			child++
-			start, text := journal.Start{Run: "run", Path: fmt.Sprint("0.", child), Module: "m"}, prose(uint64(child), 4000)
+			start, text := journal.Start{Run: "run", Path: fmt.Sprint("0.", child), Module: "m"}, sample.Prose(uint64(child), 4000)
 			children.Go(func() {
 				w, err := s.Begin(ctx, start, []byte("code"))
 				for seq := 0; seq < 20 && err == nil; seq++ {

@@ -9,7 +9,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/airlock/airlock/runtime/store/internal/pack"
+	"github.com/airlock/airlock/runtime/store/internal/record"
 )
 
 // The faults of a store. A spent quota is the journal's ErrFull instead.
@@ -21,11 +21,6 @@ var (
 
 var errBusy = errors.New("another process has kept it locked")
 
-// damage is a sign of damage that the store found, where SQLite saw none.
-type damage string
-
-func (d damage) Error() string { return string(d) }
-
 // explain gives a fault of the file its cause and a next step. Other errors pass unchanged.
 func (s *Store) explain(err error) error {
 	if err == nil {
@@ -36,10 +31,9 @@ func (s *Store) explain(err error) error {
 		code = cause.Code()
 	}
 	kind := code & 0xff
-	_, damaged := errors.AsType[damage](err)
 	_, ofFile := errors.AsType[*fs.PathError](err)
 	switch {
-	case damaged || errors.Is(err, pack.ErrCorrupt) || kind == sqlite3.SQLITE_CORRUPT || kind == sqlite3.SQLITE_NOTADB:
+	case record.IsDamage(err) || kind == sqlite3.SQLITE_CORRUPT || kind == sqlite3.SQLITE_NOTADB:
 		return fmt.Errorf("%w: %s: %s. Restore it from a backup, or move it and its -wal file away to start an empty one", ErrDamaged, s.path, err.Error())
 	case kind == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR_SHMSIZE || errors.Is(err, syscall.ENOSPC):
 		return fmt.Errorf("%w: the store %s cannot grow. What it holds is safe. Free some space; 'airlock prune' then frees more", ErrDiskFull, s.path)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/internal/sample"
 )
 
 func TestAFullDiskLosesNothing(t *testing.T) {
@@ -21,32 +22,32 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		noError(t, err)
 	}
 	limit(queryOne[int](t, s, `PRAGMA page_count`) + 20)
-	w, seq := beginRecord(t, s, rootOf("run")), 0
-	err := exchange(t, s, w, seq, 9000)
-	for ; err == nil && seq < 100; err = exchange(t, s, w, seq, 9000) {
+	w, seq := sample.Begin(t, s, sample.RootOf("run")), 0
+	err := sample.Exchange(t, s, w, seq, 9000)
+	for ; err == nil && seq < 100; err = sample.Exchange(t, s, w, seq, 9000) {
 		seq++
 	}
-	if wantWords(t, err, "store.db", "Free some space"); !errors.Is(err, ErrDiskFull) || seq == 0 {
+	if sample.WantWords(t, err, "store.db", "Free some space"); !errors.Is(err, ErrDiskFull) || seq == 0 {
 		t.Fatalf("after %d frames: got %v, want ErrDiskFull", seq, err)
 	}
-	wantExchanges(t, s, "run", 9000, seq)
+	sample.WantExchanges(t, s, "run", 9000, seq)
 
 	// Text that was refused must not be taken for stored when it comes again.
 	limit(1 << 20)
-	if err := exchange(t, s, w, seq, 9000); errors.Is(err, journal.ErrOutOfOrder) {
-		noError(t, s.Conclude(t.Context(), w, seq, journal.Outcome{Reply: prose(uint64(2*seq+1), 9000)}))
+	if err := sample.Exchange(t, s, w, seq, 9000); errors.Is(err, journal.ErrOutOfOrder) {
+		noError(t, s.Conclude(t.Context(), w, seq, journal.Outcome{Reply: sample.Prose(uint64(2*seq+1), 9000)}))
 	}
-	wantExchanges(t, s, "run", 9000, seq+1)
+	sample.WantExchanges(t, s, "run", 9000, seq+1)
 	wantSound(t, s)
 }
 
 const sampleFrames, sampleSize = 8, 3000
 
 func sampleFile(t *testing.T) []byte {
-	path, start := freshPath(t), rootOf("run")
+	path, start := freshPath(t), sample.RootOf("run")
 	s := openAt(t, path, store.Options{})
 	start.Module = "module"
-	recordRun(t, s, start, sampleFrames, sampleSize, journal.Ending{})
+	sample.Record(t, s, start, sampleFrames, sampleSize, journal.Ending{})
 	noError(t, s.Close())
 	return fileBytes(t, path)
 }
@@ -59,7 +60,7 @@ func readDamaged(t *testing.T, data []byte) error {
 	s, err := Open(path, store.Options{})
 	if err == nil {
 		var whole int
-		if whole, err = readExchanges(t, s, "run", sampleSize); err == nil && whole != sampleFrames {
+		if whole, err = sample.ReadExchanges(t, s, "run", sampleSize); err == nil && whole != sampleFrames {
 			t.Errorf("%d frames are left, and no error", whole)
 		}
 		noError(t, s.Close())
@@ -72,7 +73,7 @@ func readDamaged(t *testing.T, data []byte) error {
 
 func wantDamaged(t *testing.T, err error) {
 	t.Helper()
-	if wantWords(t, err, "store.db", "backup"); !errors.Is(err, ErrDamaged) {
+	if sample.WantWords(t, err, "store.db", "backup"); !errors.Is(err, ErrDamaged) {
 		t.Errorf("got %v, want ErrDamaged", err)
 	}
 }
@@ -85,8 +86,8 @@ func TestADamagedFileIsRefusedAndLeftAlone(t *testing.T) {
 	_, err = db.Exec(`CREATE TABLE recipes (name)`)
 	noError(t, err, db.Close(), readDamaged(t, sound))
 	for name, data := range map[string][]byte{
-		"a garbage header":    slices.Concat(prose(1, 100), sound[100:]),
-		"a garbage schema":    slices.Concat(sound[:100], prose(1, pageSize-100), sound[pageSize:]),
+		"a garbage header":    slices.Concat(sample.Prose(1, 100), sound[100:]),
+		"a garbage schema":    slices.Concat(sound[:100], sample.Prose(1, pageSize-100), sound[pageSize:]),
 		"a renamed column":    bytes.Replace(sound, []byte("    stake BLOB"), []byte("    stoke BLOB"), 1),
 		"zeroes":              make([]byte, len(sound)),
 		"cut at a page":       sound[:len(sound)-3*pageSize],
@@ -100,10 +101,10 @@ func TestADamagedFileIsRefusedAndLeftAlone(t *testing.T) {
 }
 
 func TestNoDamagedPageYieldsWrongText(t *testing.T) {
-	skipUnderRace(t)
+	sample.SkipUnderRace(t)
 	sound := sampleFile(t)
 	for name, harm := range map[string]func(page []byte){
-		"overwritten": func(page []byte) { copy(page, prose(1, pageSize)) },
+		"overwritten": func(page []byte) { copy(page, sample.Prose(1, pageSize)) },
 		"one bit":     func(page []byte) { page[pageSize-700] ^= 4 },
 	} {
 		noticed := 0
@@ -131,13 +132,13 @@ func TestDamageToOneRunSparesTheOthers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := openAt(t, freshPath(t), store.Options{})
-			recordRun(t, s, rootOf("harmed"), 2, 500, journal.Ending{})
-			recordRun(t, s, rootOf("spared"), 2, 500, journal.Ending{})
+			sample.Record(t, s, sample.RootOf("harmed"), 2, 500, journal.Ending{})
+			sample.Record(t, s, sample.RootOf("spared"), 2, 500, journal.Ending{})
 			_, err := s.writer.Exec(harm)
 			noError(t, err)
-			_, err = readExchanges(t, s, "harmed", 500)
+			_, err = sample.ReadExchanges(t, s, "harmed", 500)
 			wantDamaged(t, err)
-			wantExchanges(t, s, "spared", 500, 2)
+			sample.WantExchanges(t, s, "spared", 500, 2)
 		})
 	}
 }

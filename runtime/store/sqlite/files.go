@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+
+	"github.com/airlock/airlock/runtime/store/internal/record"
 )
 
 const (
@@ -45,9 +47,9 @@ func (s *Store) prepareFiles() error {
 	switch {
 	case size == 0 && logged > 0:
 		// SQLite would start afresh, and delete the log.
-		return damage("the file is empty or missing, but its log is not")
+		return record.Damage("the file is empty or missing, but its log is not")
 	case size%pageSize != 0 && logged == 0:
-		return damage("the file was cut short, or is no store")
+		return record.Damage("the file was cut short, or is no store")
 	}
 	file, err := os.OpenFile(s.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err == nil {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+
+	"github.com/airlock/airlock/runtime/store/internal/record"
 )
 
 // applicationID marks a SQLite file as a store. It spells "AirL".
@@ -41,7 +43,7 @@ func (s *Store) migrate(steps fs.FS) error {
 			return err
 		}
 	case application != applicationID || version < 1:
-		return damage("it is a database, but not one of Airlock's")
+		return record.Damage("it is a database, but not one of Airlock's")
 	case version > len(names):
 		return s.tooNew(version, len(names))
 	default:
@@ -93,10 +95,10 @@ func checkLayout(tx *sql.Tx) error {
 	}
 	var same bool
 	if err := tx.QueryRow(`SELECT checksum = ? FROM layout`, sum).Scan(&same); err != nil {
-		return damage(err.Error())
+		return record.Damage(err.Error())
 	}
 	if !same {
-		return damage("its tables are not as Airlock made them")
+		return record.Damage("its tables are not as Airlock made them")
 	}
 	return nil
 }

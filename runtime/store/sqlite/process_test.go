@@ -14,6 +14,7 @@ import (
 
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/internal/sample"
 )
 
 const writerSize = 2000
@@ -31,9 +32,9 @@ func TestWriterProcess(t *testing.T) {
 	frames, err := strconv.Atoi(os.Getenv("WRITER_FRAMES"))
 	noError(t, err)
 	s := openAt(t, path, store.Options{})
-	w := beginRecord(t, s, rootOf(os.Getenv("WRITER_RUN")))
+	w := sample.Begin(t, s, sample.RootOf(os.Getenv("WRITER_RUN")))
 	for seq := range frames {
-		noError(t, exchange(t, s, w, seq, writerSize))
+		noError(t, sample.Exchange(t, s, w, seq, writerSize))
 		fmt.Println("written")
 	}
 	noError(t, s.End(t.Context(), w, journal.Ending{}))
@@ -59,7 +60,7 @@ func TestProcessesCreateAndWriteOneStoreAtOnce(t *testing.T) {
 	running.Wait()
 	s := openAt(t, path, store.Options{})
 	for i := range processes {
-		wantExchanges(t, s, strconv.Itoa(i), writerSize, frames)
+		sample.WantExchanges(t, s, strconv.Itoa(i), writerSize, frames)
 	}
 	wantSound(t, s)
 }
@@ -83,10 +84,10 @@ func TestAKilledProcessLosesNothingThatItWrote(t *testing.T) {
 		_ = process.Wait()
 
 		s := openAt(t, path, store.Options{})
-		if got, err := readExchanges(t, s, run, writerSize); err != nil || got < written || got > written+1 {
+		if got, err := sample.ReadExchanges(t, s, run, writerSize); err != nil || got < written || got > written+1 {
 			t.Errorf("%d exchanges were written, and %d are left: %v", written, got, err)
 		}
-		wantStatus(t, s, run, store.Interrupted)
+		sample.WantStatus(t, s, run, store.Interrupted)
 		wantSound(t, s)
 		if locks, _ := os.ReadDir(s.lockPath("")); len(locks) != 2 {
 			t.Errorf("got the locks %v, want the setup's and this store's", locks)
@@ -109,7 +110,7 @@ func TestAKillDuringCreationLeavesAStoreThatOpens(t *testing.T) {
 		noError(t, process.Process.Kill())
 		_ = process.Wait()
 		s := openAt(t, path, store.Options{})
-		recordRun(t, s, rootOf("next"), 1, 100, journal.Ending{})
+		sample.Record(t, s, sample.RootOf("next"), 1, 100, journal.Ending{})
 		wantSound(t, s)
 	}
 }
@@ -121,9 +122,9 @@ func TestARunIsNotTakenFromALiveProcess(t *testing.T) {
 	noError(t, err, process.Start())
 	bufio.NewScanner(output).Scan()
 
-	wantStatus(t, s, "run", store.Running)
-	_, err = s.Begin(t.Context(), rootOf("run"), nil)
-	if wantWords(t, err, "another process"); !errors.Is(err, journal.ErrRunning) {
+	sample.WantStatus(t, s, "run", store.Running)
+	_, err = s.Begin(t.Context(), sample.RootOf("run"), nil)
+	if sample.WantWords(t, err, "another process"); !errors.Is(err, journal.ErrRunning) {
 		t.Errorf("got %v, want journal.ErrRunning", err)
 	}
 	if pruned, err := s.Prune(t.Context(), store.Filter{}); err != nil || len(pruned) > 0 {
@@ -132,7 +133,7 @@ func TestARunIsNotTakenFromALiveProcess(t *testing.T) {
 
 	noError(t, process.Process.Kill())
 	_ = process.Wait()
-	wantStatus(t, s, "run", store.Interrupted)
-	beginRecord(t, s, rootOf("run"))
-	wantStatus(t, s, "run", store.Running)
+	sample.WantStatus(t, s, "run", store.Interrupted)
+	sample.Begin(t, s, sample.RootOf("run"))
+	sample.WantStatus(t, s, "run", store.Running)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/internal/sample"
 )
 
 func init() {
@@ -29,6 +30,6 @@ func TestWritesThatTheSystemRefusesLoseNothing(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	s := openAt(t, path, store.Options{})
-	wantExchanges(t, s, "run", writerSize, written)
+	sample.WantExchanges(t, s, "run", writerSize, written)
 	wantSound(t, s)
 }

@@ -48,9 +48,8 @@ func (s *Store) pruneRun(ctx context.Context, name string, filter store.Filter) 
 			return 0, err
 		}
 		deleted = found
-		_, err = tx.Exec(`UPDATE tenants SET journal = tenants.journal - freed.journal, artifacts = tenants.artifacts - freed.artifacts
-			FROM (SELECT tenant, sum(journal) AS journal, sum(artifacts) AS artifacts FROM runs JOIN records ON run = runs.id WHERE name = ?1) AS freed
-			WHERE name = freed.tenant;
+		_, err = tx.Exec(`UPDATE tenants SET journal = tenants.journal - runs.journal, artifacts = tenants.artifacts - runs.artifacts
+			FROM runs WHERE runs.name = ?1 AND tenants.name = runs.tenant;
 			DELETE FROM events WHERE run = ?1;
 			DELETE FROM items WHERE run = ?1 AND run != '';
 			DELETE FROM runs WHERE name = ?1`, name)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/internal/record"
 )
 
 // whereOf returns the end of a query on runs, newest first.
@@ -53,7 +54,7 @@ func (s *Store) Run(ctx context.Context, id string) (store.Summary, error) {
 		return store.Summary{}, err
 	}
 	if len(found) == 0 {
-		return store.Summary{}, noSuchRun(id)
+		return store.Summary{}, record.NoRun(id)
 	}
 	return found[0], nil
 }
@@ -93,10 +94,18 @@ func (s *Store) summarise(tx *sql.Tx, where string, args ...any) ([]store.Summar
 
 func addBill(tx *sql.Tx, id int64, run *store.Summary) error {
 	return eachRow(tx, func(rows *sql.Rows) error {
-		var p progress
+		var p record.Progress
 		var bytes int64
 		err := rows.Scan(&p, &bytes)
-		run.Usage, run.Bytes = run.Usage.Plus(p.spent()), run.Bytes+bytes
+		run.Usage, run.Bytes = run.Usage.Plus(p.Spent()), run.Bytes+bytes
 		return err
 	}, `SELECT progress, journal FROM records WHERE run = ? ORDER BY id`, id)
+}
+
+// Spent implements [store.Store].
+func (s *Store) Spent(ctx context.Context, tenant string, since time.Time) (tokens int64, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		return tx.QueryRow(`SELECT ifnull(sum(tokens), 0) FROM spending WHERE tenant = ? AND hour >= ?`, tenant, record.HourOf(since)).Scan(&tokens)
+	})
+	return tokens, err
 }

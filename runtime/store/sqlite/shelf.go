@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/internal/record"
 	"github.com/airlock/airlock/runtime/store/internal/shelf"
 )
 
@@ -95,7 +96,7 @@ func (s *Store) keepItemModule(tx *sql.Tx, item store.Item, code, packed []byte)
 	case code == nil:
 		return shelf.NoModule(item.Module)
 	}
-	return s.checkQuotas(item.Tenant, held{journal: used})
+	return record.CheckModule(s.options, item.Tenant, used)
 }
 
 // takeItem deletes an item. The version is 0 if there is none.

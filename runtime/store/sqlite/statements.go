@@ -9,7 +9,7 @@ const chargeTenant = `INSERT INTO tenants VALUES (?1, ?2, ?3)
 type statements struct {
 	format, mark, undo, keep                                  *sql.Stmt
 	findRun, addRecord, lastRecord, addEntry, advance, charge *sql.Stmt
-	spend, addEvent                                           *sql.Stmt
+	chargeRun, spend, addEvent                                *sql.Stmt
 }
 
 func (s *statements) prepare(db *sql.DB) (err error) {
@@ -19,14 +19,15 @@ func (s *statements) prepare(db *sql.DB) (err error) {
 		&s.undo:      `ROLLBACK TO change`,
 		&s.keep:      `RELEASE change`,
 		&s.findRun:   `SELECT id, tenant, owner, attempts FROM runs WHERE name = ?`,
-		&s.addRecord: `INSERT INTO records (run, path, module, progress) VALUES (?, ?, ?, ?) RETURNING id`,
-		&s.lastRecord: `SELECT records.id, tenant, progress FROM runs JOIN records ON run = runs.id
+		&s.addRecord: `INSERT INTO records (run, path, module, progress) VALUES (?, ?, ?, x'') RETURNING id`,
+		&s.lastRecord: `SELECT records.id, run, tenant, progress FROM runs JOIN records ON run = runs.id
 			WHERE name = ? AND path = ? ORDER BY records.id DESC LIMIT 1`,
-		&s.addEntry: `INSERT INTO entries VALUES (?, ?, ?)`,
-		&s.advance:  `UPDATE records SET progress = ?, journal = journal + ?, artifacts = artifacts + ? WHERE id = ?`,
-		&s.charge:   chargeTenant,
-		&s.spend:    `INSERT INTO spending VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET tokens = tokens + ?3`,
-		&s.addEvent: `INSERT INTO events VALUES (?1, (SELECT ifnull(max(number), 0) + 1 FROM events WHERE run = ?1), ?2, ?3) RETURNING number`,
+		&s.addEntry:  `INSERT INTO entries VALUES (?, ?, ?)`,
+		&s.advance:   `UPDATE records SET progress = ?, journal = journal + ?, artifacts = artifacts + ? WHERE id = ?`,
+		&s.charge:    chargeTenant,
+		&s.chargeRun: `UPDATE runs SET journal = journal + ?, artifacts = artifacts + ? WHERE id = ? RETURNING journal, artifacts`,
+		&s.spend:     `INSERT INTO spending VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET tokens = tokens + ?3`,
+		&s.addEvent:  `INSERT INTO events VALUES (?1, (SELECT ifnull(max(number), 0) + 1 FROM events WHERE run = ?1), ?2, ?3) RETURNING number`,
 	} {
 		if *statement, err = db.Prepare(query); err != nil {
 			return err

@@ -33,6 +33,9 @@ type Store struct {
 	owner   *flock.Flock
 	queue   queue
 	flusher flusher
+	// done closes with the store.
+	done   chan struct{}
+	finish func()
 
 	mu      sync.Mutex
 	writing map[string]*openRun
@@ -49,6 +52,8 @@ func Open(path string, options store.Options) (*Store, error) {
 		ArtifactQuota: cmp.Or(options.ArtifactQuota, 1<<30),
 		MemoryQuota:   cmp.Or(options.MemoryQuota, 256<<20),
 	}}
+	s.done = make(chan struct{})
+	s.finish = sync.OnceFunc(func() { close(s.done) })
 	if err := s.open(); err != nil {
 		_ = s.Close()
 		return nil, s.explain(err)
@@ -102,6 +107,7 @@ func (s *Store) connect(connections int, lock string, wait time.Duration, pragma
 
 // Close closes the store. Its runs that have not ended then count as interrupted.
 func (s *Store) Close() (err error) {
+	s.finish()
 	for _, db := range []*sql.DB{s.readers, s.writer} {
 		if db != nil {
 			err = errors.Join(err, db.Close())

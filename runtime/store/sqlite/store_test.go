@@ -10,12 +10,23 @@ import (
 	"testing/fstest"
 
 	"github.com/airlock/airlock/runtime/journal"
-	"github.com/airlock/airlock/runtime/journal/journaltest"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/internal/sample"
+	"github.com/airlock/airlock/runtime/store/storetest"
 )
 
 func TestStoreConforms(t *testing.T) {
-	journaltest.Run(t, func(t *testing.T) journal.Journal { return openAt(t, freshPath(t), store.Options{}) })
+	storetest.Run(t, func(t *testing.T) storetest.Opener {
+		path := freshPath(t)
+		t.Cleanup(func() {
+			s, err := Open(path, store.Options{})
+			noError(t, err)
+			wantSound(t, s)
+			wantMemorySound(t, s)
+			noError(t, s.Close())
+		})
+		return func(options store.Options) store.Store { return openAt(t, path, options) }
+	})
 }
 
 func TestOnlyTheUserCanReadTheStore(t *testing.T) {
@@ -37,7 +48,7 @@ func TestOnlyTheUserCanReadTheStore(t *testing.T) {
 		}
 	}
 	s := openAt(t, path, store.Options{})
-	recordRun(t, s, rootOf("run"), 1, 100, journal.Ending{})
+	sample.Record(t, s, sample.RootOf("run"), 1, 100, journal.Ending{})
 	wantPrivate()
 
 	noError(t, s.Close(), os.Chmod(path, 0o644))
@@ -52,7 +63,7 @@ func TestAPathIsNeverReadAsAnAddress(t *testing.T) {
 	}
 	t.Chdir(t.TempDir())
 	s := openAt(t, filepath.Join(name, name), store.Options{})
-	recordRun(t, s, rootOf("run"), 1, 100, journal.Ending{})
+	sample.Record(t, s, sample.RootOf("run"), 1, 100, journal.Ending{})
 	noError(t, s.Close())
 	if size := sizeOf(filepath.Join(name, name)); size == 0 {
 		t.Error("nothing was written to the path")
@@ -63,13 +74,13 @@ func TestOpenExplainsWhatIsInTheWay(t *testing.T) {
 	dir := t.TempDir()
 	noError(t, os.WriteFile(filepath.Join(dir, "file"), nil, 0o600))
 	_, err := Open(filepath.Join(dir, "file", "store.db"), store.Options{})
-	wantWords(t, err, "the store", "cannot be used", "file")
+	sample.WantWords(t, err, "the store", "cannot be used", "file")
 	_, err = Open(dir, store.Options{})
-	wantWords(t, err, "the store", "is not a file")
+	sample.WantWords(t, err, "the store", "is not a file")
 	_, err = Open("", store.Options{})
-	wantWords(t, err, "needs a path")
+	sample.WantWords(t, err, "needs a path")
 	_, err = Open(freshPath(t), store.Options{JournalQuota: -1})
-	wantWords(t, err, "negative")
+	sample.WantWords(t, err, "negative")
 }
 
 // withStep returns the migrations of a later version.
@@ -88,26 +99,26 @@ func withStep(t *testing.T, step string) fs.FS {
 func TestAFailedMigrationChangesNothing(t *testing.T) {
 	path := freshPath(t)
 	s := openAt(t, path, store.Options{})
-	recordRun(t, s, rootOf("run"), 3, 500, journal.Ending{})
-	wantWords(t, s.migrate(withStep(t, `DELETE FROM entries; DROP TABLE missing`)), "9999_later.sql")
+	sample.Record(t, s, sample.RootOf("run"), 3, 500, journal.Ending{})
+	sample.WantWords(t, s.migrate(withStep(t, `DELETE FROM entries; DROP TABLE missing`)), "9999_later.sql")
 	noError(t, s.Close())
-	wantExchanges(t, openAt(t, path, store.Options{}), "run", 500, 3)
+	sample.WantExchanges(t, openAt(t, path, store.Options{}), "run", 500, 3)
 }
 
 func TestANewerStoreIsRefusedAndLeftAlone(t *testing.T) {
 	path := freshPath(t)
 	older, newer := openAt(t, path, store.Options{}), openAt(t, path, store.Options{})
-	w := beginRecord(t, older, rootOf("run"))
-	noError(t, exchange(t, older, w, 0, 500), newer.migrate(withStep(t, `ALTER TABLE runs ADD COLUMN later`)))
-	if err := exchange(t, older, w, 1, 500); !errors.Is(err, ErrNewer) {
+	w := sample.Begin(t, older, sample.RootOf("run"))
+	noError(t, sample.Exchange(t, older, w, 0, 500), newer.migrate(withStep(t, `ALTER TABLE runs ADD COLUMN later`)))
+	if err := sample.Exchange(t, older, w, 1, 500); !errors.Is(err, ErrNewer) {
 		t.Errorf("a process that was already running got %v, want ErrNewer", err)
 	}
-	wantExchanges(t, newer, "run", 500, 1)
+	sample.WantExchanges(t, newer, "run", 500, 1)
 	noError(t, older.Close(), newer.Close())
 
 	before := fileBytes(t, path)
 	_, err := Open(path, store.Options{})
-	if wantWords(t, err, "store.db has format", "Upgrade"); !errors.Is(err, ErrNewer) {
+	if sample.WantWords(t, err, "store.db has format", "Upgrade"); !errors.Is(err, ErrNewer) {
 		t.Errorf("got %v, want ErrNewer", err)
 	}
 	if string(fileBytes(t, path)) != string(before) {

@@ -9,61 +9,19 @@ import (
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/pack"
+	"github.com/airlock/airlock/runtime/store/internal/record"
 )
 
 var _ store.Store = (*Store)(nil)
 
-// An addition is one entry for a record.
-type addition struct {
-	slot, seq int
-	value     any
-	exact     [][]byte
-	artifacts abi.Size
-	// advance moves the record on, and reports whether the entry is the next.
-	advance func(*progress) bool
-	// then, if set, runs last in the transaction.
-	then func(tx *sql.Tx, tenant string, used held) error
-}
-
 // Intend implements [journal.Journal].
 func (s *Store) Intend(ctx context.Context, w journal.Writer, seq int, intent journal.Intent) error {
-	request, saved := intent.Request, savedBy(intent.Request)
-	intent.Request = nil
-	return s.add(ctx, w, addition{
-		slot: intentSlot, seq: seq, value: intent, exact: [][]byte{request},
-		advance: func(p *progress) bool {
-			next := seq == p.Frames && !p.Open && int64(seq) < maxFrames
-			p.Frames, p.Open = seq+1, true
-			return next
-		},
-		then: func(_ *sql.Tx, tenant string, used held) error {
-			if used.artifacts += saved; saved == 0 {
-				used.artifacts = 0
-			}
-			return s.checkQuotas(tenant, used)
-		},
-	})
+	return s.add(ctx, w, record.Intent(seq, intent), nil)
 }
 
-// Stake implements [journal.Journal]. A stake stays with the record's progress
-// until the outcome's row takes it over.
+// Stake implements [journal.Journal].
 func (s *Store) Stake(ctx context.Context, w journal.Writer, seq int, most abi.Usage) error {
-	err := s.write(ctx, func(tx *sql.Tx) error {
-		tenant, p, err := s.current(tx, w)
-		if err != nil {
-			return err
-		}
-		if !p.isOpen(seq) {
-			return journal.ErrOutOfOrder
-		}
-		before := p
-		p.Stake = &most
-		if err := s.spend(tx, tenant, before, &p); err != nil {
-			return err
-		}
-		return s.advance(tx, w.Epoch, p, held{})
-	})
-	if err != nil {
+	if err := s.add(ctx, w, record.Stake(seq, most), nil); err != nil {
 		return err
 	}
 	return s.flush()
@@ -71,115 +29,98 @@ func (s *Store) Stake(ctx context.Context, w journal.Writer, seq int, most abi.U
 
 // Conclude implements [journal.Journal].
 func (s *Store) Conclude(ctx context.Context, w journal.Writer, seq int, outcome journal.Outcome) error {
-	return s.add(ctx, w, addition{
-		slot: outcomeSlot, seq: seq, value: storeOutcome(outcome), exact: [][]byte{outcome.Reply, outcome.Echo},
-		advance: func(p *progress) bool {
-			next := p.isOpen(seq)
-			p.Open, p.Stake, p.Settled = false, nil, p.Settled.Plus(outcome.Charge)
-			return next
-		},
-	})
+	return s.add(ctx, w, record.Outcome(seq, outcome), nil)
 }
 
 // End implements [journal.Journal]. A root's ending outlasts a power cut.
 func (s *Store) End(ctx context.Context, w journal.Writer, ending journal.Ending) error {
 	defer s.closed(w)
-	end := addition{slot: endingSlot, value: ending, advance: func(p *progress) bool {
-		p.Ended = true
-		return true
-	}}
-	for _, artifact := range ending.Result.Artifacts {
-		end.artifacts += abi.Size(len(artifact.Content))
+	if w.Path != record.Root {
+		return s.add(ctx, w, record.Ending(ending), nil)
 	}
-	if w.Path != rootPath {
-		return s.add(ctx, w, end)
-	}
-	end.then = func(tx *sql.Tx, _ string, _ held) error { return endRun(tx, w, ending) }
-	if err := s.add(ctx, w, end); err != nil {
+	if err := s.add(ctx, w, record.Ending(ending), func(tx *sql.Tx) error { return endRun(tx, w, ending) }); err != nil {
+		record.Disown(s.done, func() error { return s.disown(ctx, w) })
 		return err
 	}
 	return s.flush()
 }
 
 func endRun(tx *sql.Tx, w journal.Writer, ending journal.Ending) error {
-	result, ended, reason := ending.Result, ending.Time.UnixMilli(), ""
-	if result.Failure != nil {
-		reason = string(result.Failure.Reason)
-	}
-	_, err := tx.Exec(`UPDATE runs SET owner = NULL, status = ?, reason = ?, touched = max(touched, ?) WHERE name = ?`, result.Status, reason, ended, w.Run)
-	if err == nil && result.Handoff != nil {
+	ended := ending.Time.UnixMilli()
+	_, err := tx.Exec(`UPDATE runs SET owner = NULL, status = ?, reason = ?, touched = max(touched, ?) WHERE name = ?`,
+		ending.Result.Status, record.ReasonOf(ending), ended, w.Run)
+	if err == nil && ending.Result.Handoff != nil {
 		_, err = tx.Exec(`UPDATE records SET handoff = ? WHERE id = ?`, ended, w.Epoch)
 	}
 	return err
 }
 
-// add packs an entry before it takes its turn to write, as that is most of the work.
-func (s *Store) add(ctx context.Context, w journal.Writer, a addition) error {
+// disown marks a run as interrupted, if w is still its root's writer.
+func (s *Store) disown(ctx context.Context, w journal.Writer) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.Exec(`UPDATE runs SET owner = NULL, status = ? WHERE name = ? AND owner IS NOT NULL
+			AND ? = (SELECT max(id) FROM records WHERE run = runs.id AND path = ?)`, store.Interrupted, w.Run, w.Epoch, w.Path)
+		return err
+	})
+}
+
+// A target is a record that may be added to.
+type target struct {
+	id, run  int64
+	tenant   string
+	progress record.Progress
+}
+
+// add takes a step. then, if set, runs last in its transaction.
+func (s *Store) add(ctx context.Context, w journal.Writer, step record.Step, then func(*sql.Tx) error) error {
 	index := s.indexOf(w)
-	entry, err := packEntry(index, entryID(w.Epoch, a.slot, a.seq), a.value, a.exact...)
+	entry, err := step.Pack(index, w.Epoch)
 	if err != nil {
 		return err
 	}
 	err = s.write(ctx, func(tx *sql.Tx) error {
-		tenant, p, err := s.current(tx, w)
-		if err != nil {
+		var to target
+		switch err := tx.Stmt(s.statements.lastRecord).QueryRow(w.Run, w.Path).Scan(&to.id, &to.run, &to.tenant, &to.progress); {
+		case errors.Is(err, sql.ErrNoRows):
+			return journal.ErrNotFound
+		case err != nil:
+			return err
+		case to.id != w.Epoch:
+			return journal.ErrSuperseded
+		}
+		if err := s.advance(tx, to, step, entry); err != nil || then == nil {
 			return err
 		}
-		before := p
-		if !a.advance(&p) {
-			return journal.ErrOutOfOrder
-		}
-		if err := s.spend(tx, tenant, before, &p); err != nil {
-			return err
-		}
-		used, err := s.addEntry(tx, tenant, entry, before.Stake, p, a.artifacts)
-		if err != nil || a.then == nil {
-			return err
-		}
-		return a.then(tx, tenant, used)
+		return then(tx)
 	})
-	if err == nil {
+	if err == nil && entry != nil {
 		index.Add(entry)
 	}
 	return err
 }
 
-// current returns how far w's record has come, if w may still add to it.
-func (s *Store) current(tx *sql.Tx, w journal.Writer) (tenant string, p progress, err error) {
-	var epoch int64
-	switch err = tx.Stmt(s.statements.lastRecord).QueryRow(w.Run, w.Path).Scan(&epoch, &tenant, &p); {
-	case errors.Is(err, sql.ErrNoRows):
-		err = journal.ErrNotFound
-	case err != nil:
-	case epoch != w.Epoch:
-		err = journal.ErrSuperseded
-	case p.Ended:
-		err = journal.ErrOutOfOrder
-	}
-	return tenant, p, err
-}
-
-// addEntry stores an entry with its record's progress, and returns what the tenant then holds.
-func (s *Store) addEntry(tx *sql.Tx, tenant string, entry *pack.Pack, stake *abi.Usage, p progress, artifacts abi.Size) (used held, err error) {
-	sealed, err := seal(stake)
+// advance stores a step with its entry, and charges the run and its tenant for it.
+func (s *Store) advance(tx *sql.Tx, to target, step record.Step, entry *pack.Pack) error {
+	change, err := step.After(to.progress, entry)
 	if err != nil {
-		return used, err
+		return err
 	}
-	added := held{abi.Size(len(entry.Data) + len(sealed) + entryOverhead), artifacts}
-	if _, err := tx.Stmt(s.statements.addEntry).Exec(entry.ID, sealed, entry.Data); err != nil {
-		return used, err
+	added := change.Added
+	if _, err = tx.Stmt(s.statements.advance).Exec(change.Progress, added.Journal, added.Artifacts, to.id); err == nil && change.Tokens != 0 {
+		_, err = tx.Stmt(s.statements.spend).Exec(to.tenant, change.Hour, change.Tokens)
 	}
-	if err := s.advance(tx, entry.ID/slotsPerRecord, p, added); err != nil {
-		return used, err
+	if err != nil || entry == nil {
+		return err
 	}
-	err = tx.Stmt(s.statements.charge).QueryRow(tenant, added.journal, added.artifacts).Scan(&used.journal, &used.artifacts)
-	return used, err
-}
-
-func (s *Store) advance(tx *sql.Tx, record int64, p progress, added held) error {
-	sealed, err := seal(p)
-	if err == nil {
-		_, err = tx.Stmt(s.statements.advance).Exec(sealed, added.journal, added.artifacts, record)
+	if _, err := tx.Stmt(s.statements.addEntry).Exec(entry.ID, change.Stake, entry.Data); err != nil {
+		return err
 	}
-	return err
+	var all, own record.Held
+	if err := tx.Stmt(s.statements.charge).QueryRow(to.tenant, added.Journal, added.Artifacts).Scan(&all.Journal, &all.Artifacts); err != nil {
+		return err
+	}
+	if err := tx.Stmt(s.statements.chargeRun).QueryRow(added.Journal, added.Artifacts, to.run).Scan(&own.Journal, &own.Artifacts); err != nil {
+		return err
+	}
+	return step.Check(s.options, to.tenant, all, own)
 }

@@ -1,3 +1,8 @@
+-- What each run holds of its tenant's quotas.
+ALTER TABLE runs ADD COLUMN journal INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN artifacts INTEGER NOT NULL DEFAULT 0;
+UPDATE runs SET (journal, artifacts) = (SELECT ifnull(sum(journal), 0), ifnull(sum(artifacts), 0) FROM records WHERE run = runs.id);
+
 CREATE TABLE items (
     kind    TEXT NOT NULL,
     tenant  TEXT NOT NULL,

@@ -1,4 +1,4 @@
-package sqlite
+package sample
 
 import (
 	"context"
@@ -11,8 +11,8 @@ import (
 	"github.com/airlock/airlock/runtime/internal/wasmtest"
 )
 
-// tinyGuest assembles an agent whose memory starts with data. In body, function 0 is the gate.
-func tinyGuest(data []byte, body string) []byte {
+// TinyGuest assembles an agent whose memory starts with data. In body, function 0 is the gate.
+func TinyGuest(data []byte, body string) []byte {
 	m := wasmtest.New().Type(2, 1).Func(2, 0, "").Func(0, 0, body)
 	m.Memories[0].Min += uint32(len(data) >> 16)
 	m.Imports = []wasm.Import{{Module: abi.ImportModule, Name: "call"}}
@@ -21,27 +21,30 @@ func tinyGuest(data []byte, body string) []byte {
 	return m.Encode()
 }
 
-func sending(at, length int) string {
+// Sending is the code that sends a stretch of memory to the gate.
+func Sending(at, length int) string {
 	return fmt.Sprintf(" i32.const %d i32.const %d call 0 drop ", at, length)
 }
 
-// senderOf makes the requests in turn, and ignores the replies.
-func senderOf(requests ...string) []byte {
+// SenderOf makes the requests in turn, and ignores the replies.
+func SenderOf(requests ...string) []byte {
 	var body strings.Builder
 	at := 0
 	for _, request := range requests {
-		body.WriteString(sending(at, len(request)))
+		body.WriteString(Sending(at, len(request)))
 		at += len(request)
 	}
-	return tinyGuest([]byte(strings.Join(requests, "")), body.String())
+	return TinyGuest([]byte(strings.Join(requests, "")), body.String())
 }
 
-// A modelFunc answers at once.
-type modelFunc func(host.Prompt) string
+// A ModelFunc answers at once.
+type ModelFunc func(host.Prompt) string
 
-func (modelFunc) Name() string { return "scripted" }
+// Name implements [host.Model].
+func (ModelFunc) Name() string { return "scripted" }
 
-func (m modelFunc) Complete(_ context.Context, prompt host.Prompt) (host.Completion, error) {
+// Complete implements [host.Model].
+func (m ModelFunc) Complete(_ context.Context, prompt host.Prompt) (host.Completion, error) {
 	return host.Completion{
 		Message: abi.Message{Role: abi.RoleAssistant, Content: m(prompt)}, FinishReason: abi.FinishStop,
 		Usage: &host.TokenUsage{Prompt: 100, Completion: 10},
