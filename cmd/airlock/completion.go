@@ -1,14 +1,17 @@
 package main
 
 import (
+	"context"
 	"io"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/cmd/airlock/internal/testcase"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/runtime"
@@ -98,21 +101,28 @@ func completeModels(command *cobra.Command, _ []string, begun string) (names []s
 	return offer(names, begun), cobra.ShellCompDirectiveNoFileComp
 }
 
+// completionPatience is how long a shell waits for a store on a server.
+const completionPatience = 3 * time.Second
+
 // completeRuns offers the newest first, and makes no store where there is none.
 func completeRuns(command *cobra.Command, _ []string, begun string) ([]string, cobra.ShellCompDirective) {
 	directive := cobra.ShellCompDirectiveKeepOrder
 	if !strings.Contains(command.Use, "FILE") {
 		directive |= cobra.ShellCompDirectiveNoFileComp
 	}
-	if _, err := os.Stat(findHome().path("store.db")); err != nil {
+	e, err := storeEnvironment()
+	url, _, _ := e.storeURL()
+	if _, missing := os.Stat(url); err != nil || missing != nil && !settings.IsServer(url) {
 		return nil, directive
 	}
-	s, err := openHomeStore()
+	ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
+	defer cancel()
+	s, err := e.openStoreWithin(ctx)
 	if err != nil {
 		return nil, directive
 	}
 	defer func() { _ = s.Close() }()
-	runs, _ := s.Runs(command.Context(), store.Filter{Prefix: begun, Limit: completedRuns})
+	runs, _ := s.Runs(ctx, store.Filter{Prefix: begun, Limit: completedRuns})
 	offered := offer([]string{"last"}, begun)
 	for _, run := range runs {
 		if about := offer([]string{run.Agent, string(run.Status)}, ""); host.ValidName(run.ID) {

@@ -18,6 +18,7 @@ import (
 	"github.com/airlock/airlock/host/workspace"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/postgres"
 	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
@@ -119,15 +120,21 @@ func (d *doctor) checkSettings(context.Context) display.Check {
 
 func (d *doctor) checkStore(ctx context.Context) display.Check {
 	const this = subject("store")
-	s, err := d.openStore()
+	url, _, _ := d.storeURL()
+	s, err := d.openStoreWithin(ctx)
 	if err == nil {
 		_, err = s.Runs(ctx, store.Filter{Limit: 1})
 		err = errors.Join(err, s.Close())
 	}
-	if err != nil {
+	switch server := settings.IsServer(url); {
+	case err != nil && server:
+		return this.is(display.Faulty, err, "Check the store's URL and that its server is up, or run with --no-store.")
+	case err != nil:
 		return this.is(display.Faulty, err, "Set AIRLOCK_HOME to a private folder on a local disk, or run with --no-store.")
+	case server:
+		return this.healthy("%s, format %d", s, postgres.Format())
 	}
-	return this.healthy("%s, format %d", d.home.path("store.db"), sqlite.Format())
+	return this.healthy("%s, format %d", url, sqlite.Format())
 }
 
 func (d *doctor) checkCache(context.Context) display.Check {

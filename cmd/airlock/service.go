@@ -125,7 +125,7 @@ func toolsNamedBy(grants []string) (map[string]bool, error) {
 
 func (s *service) openWorkspaces(dirs map[string]string, named map[string]bool) error {
 	set, err := workspace.OpenSet(dirs, workspace.SetOptions{
-		Options: workspace.Options{Exclude: s.home.private(), Secrets: s.secrets},
+		Options: workspace.Options{Exclude: s.private(), Secrets: s.secrets},
 		Run: func(ctx context.Context, id string) (time.Time, bool, error) {
 			run, err := s.store.Run(ctx, id)
 			if errors.Is(err, journal.ErrNotFound) {
@@ -138,7 +138,7 @@ func (s *service) openWorkspaces(dirs map[string]string, named map[string]bool) 
 		return err
 	}
 	s.closers, s.workspaces = append(s.closers, set.Close), slices.Sorted(maps.Keys(dirs))
-	bash, err := shell.ForSet(set, s.shellOptions(len(dirs) > 0 && reachesShell(named), s.flags.shell, s.home.private()))
+	bash, err := shell.ForSet(set, s.shellOptions(len(dirs) > 0 && reachesShell(named), s.flags.shell, s.private()))
 	if err != nil {
 		return fmt.Errorf("set up Bash: %w", err)
 	}

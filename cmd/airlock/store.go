@@ -1,28 +1,93 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
+	"github.com/spf13/cobra"
+
+	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/postgres"
 	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
-func (e environment) openStore() (store.Store, error) {
-	if e.home == "" {
-		return nil, errors.New("there is no home folder to keep runs in: set AIRLOCK_HOME")
-	}
-	quotas := e.settings.Store
-	s, err := sqlite.Open(e.home.path("store.db"), store.Options{
-		JournalQuota: quotas.JournalQuota.Size, ArtifactQuota: quotas.ArtifactQuota.Size, MemoryQuota: quotas.MemoryQuota.Size,
+// storeFlag is the value of --store, which every command takes.
+var storeFlag string
+
+func addStoreFlag(root *cobra.Command) {
+	root.PersistentFlags().Func("store", "use the store at `URL`: postgres://..., or a SQLite file's path (also AIRLOCK_STORE)", func(url string) error {
+		// An unset variable must not turn a command on one store into one on another.
+		if storeFlag = strings.TrimSpace(url); storeFlag == "" {
+			return errors.New("it is empty")
+		}
+		return nil
 	})
+}
+
+// givenStore is the store that comes before that of the settings, if there is one.
+func givenStore() string { return cmp.Or(storeFlag, strings.TrimSpace(os.Getenv("AIRLOCK_STORE"))) }
+
+// storeURL returns a server's URL or a file's path, and whether the user chose it.
+func (e environment) storeURL() (url string, chosen bool, err error) {
+	if url = givenStore(); url == "" {
+		if url, err = e.settings.Store.Locate(string(e.home)); err != nil {
+			return "", true, err
+		}
+	}
+	return cmp.Or(url, e.home.path("store.db")), url != "", nil
+}
+
+func (e environment) openStore() (store.Store, error) { return e.openStoreWithin(context.Background()) }
+
+func (e environment) openStoreWithin(ctx context.Context) (opened store.Store, err error) {
+	quotas := e.settings.Store
+	options := store.Options{JournalQuota: quotas.JournalQuota.Size, ArtifactQuota: quotas.ArtifactQuota.Size, MemoryQuota: quotas.MemoryQuota.Size}
+	url, _, err := e.storeURL()
+	switch {
+	case err != nil:
+	case url == "":
+		err = errors.New("there is no home folder to keep runs in: set AIRLOCK_HOME")
+	case settings.IsServer(url):
+		opened, err = postgres.Open(ctx, url, options)
+	default:
+		opened, err = sqlite.Open(url, options)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return s, nil
+	return opened, nil
+}
+
+// private lists what no grant may reach: the home, and a store's files wherever they lie.
+func (e environment) private() []string {
+	paths := e.home.private()
+	path, chosen, err := e.storeURL()
+	if err != nil || !chosen || settings.IsServer(path) {
+		return paths
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	for _, suffix := range []string{"", "-wal", "-shm", "-locks"} {
+		paths = append(paths, absolute(path)+suffix)
+	}
+	return paths
+}
+
+// storePasswords returns those of every store that is named, in use or not.
+func (e environment) storePasswords() (passwords []string) {
+	configured, _ := e.settings.Store.Locate("")
+	for _, url := range []string{storeFlag, os.Getenv("AIRLOCK_STORE"), configured} {
+		passwords = append(passwords, settings.PasswordsIn(url)...)
+	}
+	return append(passwords, os.Getenv("PGPASSWORD"), os.Getenv("PGSSLPASSWORD"))
 }
 
 // findRun returns the id that the user means by an id, the start of just one, or "last".
@@ -57,5 +122,18 @@ func findRun(ctx context.Context, s store.Store, given string) (string, error) {
 	return "", fmt.Errorf("%q is the start of several runs, such as %s: give more of the id", given, strings.Join(ids, ", "))
 }
 
-// openHomeStore is for commands that add nothing, and so need no settings.
-func openHomeStore() (store.Store, error) { return environment{home: findHome()}.openStore() }
+// storeEnvironment is for commands that add nothing, and so need the settings only to find the store.
+func storeEnvironment() (e environment, err error) {
+	if e.home = findHome(); givenStore() == "" {
+		e.settings, _, err = settings.Load(string(e.home), "")
+	}
+	return e, err
+}
+
+func openHomeStore() (store.Store, error) {
+	e, err := storeEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	return e.openStore()
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // TestStoreScripts gives each script a home of its own, as they list and delete all that is in it.
@@ -108,5 +109,23 @@ func TestQuotasComeFromTheUsersSettingsAlone(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", quota, err, want)
 		}
+	}
+}
+
+func TestCommandsWorkOnTheChosenStore(t *testing.T) {
+	for name, urlOf := range map[string]func(testing.TB) string{
+		"sqlite": func(t testing.TB) string { return filepath.Join(t.TempDir(), "chosen.db") }, "postgres": postgrestest.URL,
+	} {
+		t.Run(name, func(t *testing.T) {
+			url := urlOf(t)
+			testscript.Run(t, testscript.Params{
+				Dir: "testdata/chosen", RequireExplicitExec: true,
+				Setup: func(env *testscript.Env) error {
+					env.Vars = append(env.Vars, "AIRLOCK_HOME="+filepath.Join(env.WorkDir, "home"), "STORE="+url)
+					return nil
+				},
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "result": checkResult, "module": writeModule},
+			})
+		})
 	}
 }

@@ -14,16 +14,17 @@ import (
 )
 
 // keepRun opens the store. Without a place for one the run goes on, but a store
-// that is there and has a fault stops it.
+// that is there or was chosen, and has a fault, stops it.
 func (s *session) keepRun() (err error) {
 	if s.noStore || s.dryRun && s.task == "" {
 		return nil
 	}
 	s.store, err = s.openStore()
+	_, chosen, _ := s.storeURL()
 	switch {
 	case err == nil:
 		s.closers = append(s.closers, s.store.Close)
-	case s.task == "" && (s.home == "" || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.ENOTDIR)):
+	case s.task == "" && !chosen && (s.home == "" || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.ENOTDIR)):
 		display.Notice(s.stderr, "%v. This run is not recorded; AIRLOCK_HOME moves the store.", err)
 	default:
 		return fmt.Errorf("%w (--no-store runs without it)", err)

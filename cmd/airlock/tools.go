@@ -79,7 +79,7 @@ func (o *outfit) openOutsideTools(ctx context.Context, named map[string]bool) ([
 // private lists what no grant reaches. The log holds every agent's words, which
 // would otherwise pass for evidence.
 func (s *session) private() []string {
-	paths := s.home.private()
+	paths := s.environment.private()
 	for _, path := range []string{s.output.log, s.output.patch} {
 		if info, err := os.Stat(path); path != "" && (err != nil || info.Mode().IsRegular()) {
 			paths = append(paths, path)
@@ -93,6 +93,9 @@ func (s *session) private() []string {
 func (o *outfit) noteSecrets(shellEnv []string) {
 	o.secrets.Note("key", os.Getenv("OPENAI_API_KEY"))
 	o.secrets.Note("key", os.Getenv(o.settings.Memory.Embeddings.APIKeyEnv))
+	for _, password := range o.storePasswords() {
+		o.secrets.Note("password", password)
+	}
 	for _, model := range o.settings.Models {
 		o.secrets.Note("key", os.Getenv(model.APIKeyEnv))
 	}
@@ -147,7 +150,7 @@ func (o *outfit) openWeb(granted bool) (host.Tool, error) {
 func (o *outfit) openNamed(ctx context.Context, name string) ([]host.Tool, error) {
 	if plugin, listed := o.settings.Plugins[name]; listed {
 		tool, err := extism.Open(ctx, extism.Options{
-			Name: name, Description: plugin.Description, Manifest: plugin.Manifest, Function: plugin.Function, Exclude: o.home.private(),
+			Name: name, Description: plugin.Description, Manifest: plugin.Manifest, Function: plugin.Function, Exclude: o.private(),
 		})
 		if err != nil {
 			return nil, err

@@ -56,18 +56,20 @@ func checkKeys(read toml.MetaData) error {
 	return nil
 }
 
-func (s *Settings) anchorPaths(base string) {
-	anchor := func(path string) string {
-		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
-			if home, err := os.UserHomeDir(); err == nil {
-				return filepath.Join(home, rest)
-			}
+func anchored(base, path string) string {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
 		}
-		if path == "" || filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(base, path)
 	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(base, path)
+}
+
+func (s *Settings) anchorPaths(base string) {
+	anchor := func(path string) string { return anchored(base, path) }
 	for name, agent := range s.Agents {
 		if !registry.IsReference(agent.Path) {
 			agent.Path = anchor(agent.Path)
