@@ -17,17 +17,18 @@ type plan struct {
 	badClients int
 	badTimeout time.Duration
 	initFuel   int64
-	// slack is what the process may keep of the load.
-	slack level
+	// peakSlack is what the process may keep of its first peak: Go never frees a goroutine's record,
+	// nor shrinks a map. slack is what all the runs after that may add.
+	peakSlack, slack level
 }
 
 type figures struct {
 	// held is the peak of calls that the model saw while it answered none, and free that while it took only its delay.
-	held, free             int
-	perSecond              float64
-	median, p99            time.Duration
-	bad                    int64
-	before, crowded, after level
+	held, free                      int
+	perSecond                       float64
+	median, p99                     time.Duration
+	bad                             int64
+	before, crowded, between, after level
 }
 
 func BenchmarkLoad(b *testing.B) {
@@ -35,14 +36,14 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(map[bool]string{true: "good", false: "with-overruns"}[badClients == 0], func(b *testing.B) {
 			p := plan{
 				clients: 2000, rounds: 3, delay: time.Second, badClients: badClients, badTimeout: 2 * time.Second,
-				slack: level{memory: 64, heap: 8, goroutines: 8, descriptors: 16},
+				peakSlack: level{memory: 96, heap: 24, goroutines: 4, descriptors: 16}, slack: level{memory: 32, heap: 3, goroutines: 4, descriptors: 16},
 			}
 			s := newStand(b, p)
 			var f figures
 			for b.Loop() {
 				f = s.press(p)
 			}
-			b.Logf("before: %v\nwith every run open: %v\nafter: %v", f.before, f.crowded, f.after)
+			b.Logf("before: %v\nwith every run open: %v\nafter that: %v\nafter all: %v", f.before, f.crowded, f.between, f.after)
 			for unit, value := range map[string]float64{
 				"ns/op": 0, "runs/s": f.perSecond, "p50-s": f.median.Seconds(), "p99-s": f.p99.Seconds(),
 				"calls-held": float64(f.held), "calls-free": float64(f.free), "overruns": float64(f.bad),
@@ -57,7 +58,7 @@ func TestASmallLoadLeavesNothingBehind(t *testing.T) {
 	p := plan{
 		clients: 50, rounds: 2, delay: 10 * time.Millisecond, badClients: 4, badTimeout: 100 * time.Millisecond, initFuel: 2e8,
 		// The race detector never returns its own memory, so only the benchmark bounds the whole.
-		slack: level{memory: 1 << 20, heap: 8, goroutines: 8, descriptors: 16},
+		peakSlack: level{memory: 1 << 20, heap: 8, goroutines: 4, descriptors: 16}, slack: level{memory: 1 << 20, heap: 3, goroutines: 4, descriptors: 16},
 	}
 	newStand(t, p).press(p)
 }
@@ -75,19 +76,28 @@ func (s *stand) press(p plan) (f figures) {
 	if f.held = s.model.takePeak(); f.held != p.clients {
 		s.t.Errorf("the model saw %d calls at once, want %d", f.held, p.clients)
 	}
-	began := time.Now()
+	stop()
+	f.between = s.settle(f.before, p.peakSlack)
+
+	stop, began := bad.start(), time.Now()
 	times := s.ask(p.clients, p.rounds)
 	f.perSecond = float64(len(times)) / time.Since(began).Seconds()
 	f.median, f.p99, f.free, f.bad = times[len(times)/2], times[(len(times)*99+99)/100-1], s.model.takePeak(), stop()
 
 	s.checkBooks()
+	f.after = s.settle(f.between, p.slack)
+	return f
+}
+
+// settle waits for the process to return to a level.
+func (s *stand) settle(before, slack level) level {
 	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
 		s.hangUp()
-		if f.after = measure(); f.after.within(f.before, p.slack) {
-			return f
+		if now := measure(); now.within(before, slack) {
+			return now
 		} else if time.Now().After(deadline) {
-			s.t.Errorf("the process had %v, and now has %v", f.before, f.after)
-			return f
+			s.t.Errorf("the process had %v, and now has %v", before, now)
+			return now
 		}
 	}
 }

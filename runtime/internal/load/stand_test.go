@@ -74,8 +74,12 @@ func newStand(t testing.TB, p plan) *stand {
 	}
 	s.server, err = server.New(server.Options{
 		Store: kept, Tenants: tenants, MaxStreams: p.clients + p.badClients,
-		Runtime: runtime.Options{Model: llm, Ledger: s.ledger, CacheDir: filepath.Join(dir, "cache"), InitFuel: p.initFuel, Limits: abi.Limits{Memory: 64 << 20}},
-		Logger:  slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Runtime: runtime.Options{
+			Model: llm, Ledger: s.ledger, CacheDir: filepath.Join(dir, "cache"), InitFuel: p.initFuel, Limits: abi.Limits{Memory: 64 << 20},
+			// The pool counts all the memory that a guest could write to, which is ten times what this one does.
+			Pool: 20 << 30,
+		},
+		Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	})
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

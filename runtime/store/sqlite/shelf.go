@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -15,14 +16,14 @@ const itemNamed = `kind = ? AND tenant = ? AND key = ?`
 
 // Item implements [store.Shelf].
 func (s *Store) Item(ctx context.Context, name store.ItemName) (store.Item, error) {
-	items, err := s.items(ctx, itemNamed, name.Kind, name.Tenant, name.Key)
-	if err != nil {
-		return store.Item{}, err
-	}
-	if len(items) == 0 {
+	item := store.Item{ItemName: name}
+	switch err := s.statements.item.QueryRowContext(ctx, name.Kind, name.Tenant, name.Key).Scan(&item.Value, &item.Version, &item.Run, &item.Module); {
+	case errors.Is(err, sql.ErrNoRows):
 		return store.Item{}, shelf.Missing(name)
+	case err != nil:
+		return store.Item{}, cmp.Or(ctx.Err(), s.explain(err))
 	}
-	return items[0], nil
+	return item, nil
 }
 
 // Items implements [store.Shelf].
@@ -62,15 +63,14 @@ func (s *Store) Put(ctx context.Context, item store.Item, code []byte) (version 
 		return 0, err
 	}
 	err = s.write(ctx, func(tx *sql.Tx) error {
-		stored, module, err := takeItem(tx, item.ItemName)
+		stored, module, err := s.takeItem(tx, item.ItemName)
 		if err != nil {
 			return err
 		}
 		if stored != item.Version {
 			return shelf.Stale(item.ItemName)
 		}
-		_, err = tx.Exec(`INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-			item.Kind, item.Tenant, item.Key, stored+1, item.Run, item.Module, time.Now().UnixMilli(), item.Value)
+		_, err = tx.Stmt(s.statements.addItem).Exec(item.Kind, item.Tenant, item.Key, stored+1, item.Run, item.Module, time.Now().UnixMilli(), item.Value)
 		if err != nil {
 			return err
 		}
@@ -100,8 +100,8 @@ func (s *Store) keepItemModule(tx *sql.Tx, item store.Item, code, packed []byte)
 }
 
 // takeItem deletes an item. The version is 0 if there is none.
-func takeItem(tx *sql.Tx, name store.ItemName) (version int64, module string, err error) {
-	err = tx.QueryRow(`DELETE FROM items WHERE `+itemNamed+` RETURNING version, module`, name.Kind, name.Tenant, name.Key).Scan(&version, &module)
+func (s *Store) takeItem(tx *sql.Tx, name store.ItemName) (version int64, module string, err error) {
+	err = tx.Stmt(s.statements.takeItem).QueryRow(name.Kind, name.Tenant, name.Key).Scan(&version, &module)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
 	}
@@ -112,7 +112,7 @@ func takeItem(tx *sql.Tx, name store.ItemName) (version int64, module string, er
 func (s *Store) Delete(ctx context.Context, names ...store.ItemName) error {
 	err := s.write(ctx, func(tx *sql.Tx) error {
 		for _, name := range names {
-			_, module, err := takeItem(tx, name)
+			_, module, err := s.takeItem(tx, name)
 			if err == nil {
 				err = releaseModule(tx, name.Tenant, module)
 			}

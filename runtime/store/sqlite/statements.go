@@ -9,10 +9,12 @@ const chargeTenant = `INSERT INTO tenants VALUES (?1, ?2, ?3)
 type statements struct {
 	format, mark, undo, keep                                  *sql.Stmt
 	findRun, addRecord, lastRecord, addEntry, advance, charge *sql.Stmt
-	chargeRun, spend, addEvent                                *sql.Stmt
+	chargeRun, spend, addEvent, addItem, takeItem             *sql.Stmt
+	// item is the readers'. A server looks up a dozen items for each run.
+	item *sql.Stmt
 }
 
-func (s *statements) prepare(db *sql.DB) (err error) {
+func (s *statements) prepare(db, readers *sql.DB) (err error) {
 	for statement, query := range map[**sql.Stmt]string{
 		&s.format:    `PRAGMA user_version`,
 		&s.mark:      `SAVEPOINT change`,
@@ -28,10 +30,13 @@ func (s *statements) prepare(db *sql.DB) (err error) {
 		&s.chargeRun: `UPDATE runs SET journal = journal + ?, artifacts = artifacts + ? WHERE id = ? RETURNING journal, artifacts`,
 		&s.spend:     `INSERT INTO spending VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET tokens = tokens + ?3`,
 		&s.addEvent:  `INSERT INTO events VALUES (?1, (SELECT ifnull(max(number), 0) + 1 FROM events WHERE run = ?1), ?2, ?3) RETURNING number`,
+		&s.addItem:   `INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+		&s.takeItem:  `DELETE FROM items WHERE ` + itemNamed + ` RETURNING version, module`,
 	} {
 		if *statement, err = db.Prepare(query); err != nil {
 			return err
 		}
 	}
-	return nil
+	s.item, err = readers.Prepare(`SELECT value, version, run, module FROM items WHERE ` + itemNamed)
+	return err
 }

@@ -84,7 +84,7 @@ func (s *Store) open() (err error) {
 	if err := s.migrate(migrations); err != nil {
 		return err
 	}
-	if err := s.statements.prepare(s.writer); err != nil {
+	if err := s.statements.prepare(s.writer, s.readers); err != nil {
 		return err
 	}
 	return s.becomeOwner()
