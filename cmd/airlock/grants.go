@@ -20,7 +20,8 @@ import (
 var readingTools = []string{"Read", "Grep", "Glob"}
 
 type grantFlags struct {
-	dir                string
+	// workspace is a name on workers, and takes the place of dir.
+	dir, workspace     string
 	allow, ask, passOn []string
 	shellFlags
 }
@@ -53,7 +54,7 @@ func (o *outfit) allowed(c choice, given grantFlags) (runtime.RunOptions, error)
 		return scoped && slices.Contains(readingTools, tool)
 	})
 	for _, tool := range readingTools {
-		if given.dir != "" && !narrowed && !slices.Contains(allowed.Ask, tool) {
+		if given.dir+given.workspace != "" && !narrowed && !slices.Contains(allowed.Ask, tool) {
 			allowed.Allow = append(allowed.Allow, tool)
 		}
 	}
@@ -113,7 +114,7 @@ func (o *outfit) checkPattern(c choice, grant host.Grant) error {
 		if err := memory.CheckPattern(name); err != nil {
 			return fmt.Errorf("cannot be used: %w", err)
 		}
-	case grant.Tool == host.AgentGrant && name != "*" && o.catalog.Named(name) == nil:
+	case grant.Tool == host.AgentGrant && name != "*" && o.cluster == nil && o.catalog.Named(name) == nil:
 		own := c.source.Manifest
 		if name != own.Name && !slices.ContainsFunc(own.Entries, func(e abi.Manifest) bool { return e.Name == name }) {
 			return fmt.Errorf("names no agent: there are %s", o.catalog.Names())

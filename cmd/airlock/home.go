@@ -38,14 +38,18 @@ func (h home) private() []string {
 	return []string{string(h)}
 }
 
-// newRuntime goes on without the cache if that cannot be used, since it only saves time.
 func (h home) newRuntime(options runtime.Options, stderr io.Writer) (*runtime.Runtime, error) {
+	return h.withCache(options, stderr, runtime.New)
+}
+
+// withCache goes on without the cache if that cannot be used, since it only saves time.
+func (h home) withCache(options runtime.Options, stderr io.Writer, newRuntime func(runtime.Options) (*runtime.Runtime, error)) (*runtime.Runtime, error) {
 	options.CacheDir = h.path("cache")
-	r, err := runtime.New(options)
+	r, err := newRuntime(options)
 	if !errors.Is(err, runtime.ErrCache) {
 		return r, err
 	}
 	display.Notice(stderr, "%v. Going on without it; AIRLOCK_HOME moves it.", err)
 	options.CacheDir = ""
-	return runtime.New(options)
+	return newRuntime(options)
 }

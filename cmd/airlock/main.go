@@ -56,6 +56,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newKeygenCommand(), newSignCommand(), newVerifyCommand(), newKeysCommand(), newPushCommand(), newPullCommand())
 	root.AddCommand(newServeCommand(), newTokenCommand(), newCompileCommand())
 	root.AddCommand(newMCPCommand())
+	root.AddCommand(newWorkerCommand())
 	addStoreFlag(root)
 	addCompletions(root)
 	return root

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
+	"github.com/airlock/airlock/runtime/cluster"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -18,6 +19,9 @@ type outfit struct {
 	store   store.Store
 	secrets settings.Secrets
 	closers []func() error
+	// These are nil without --temporal.
+	cluster   *cluster.Cluster
+	clustered *cluster.Runtime
 }
 
 func (o *outfit) close() {

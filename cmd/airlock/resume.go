@@ -50,6 +50,8 @@ type stoppedRun struct {
 	setup   setup
 	// result is zero if its process died.
 	result abi.Result
+	// going is no obstacle on a cluster, where the command joins it.
+	going bool
 }
 
 func (s *session) resume(ctx context.Context, given string) (done display.Outcome, err error) {
@@ -57,13 +59,25 @@ func (s *session) resume(ctx context.Context, given string) (done display.Outcom
 	if err != nil {
 		return done, err
 	}
+	if run.going && run.setup.Flags["temporal"] == nil {
+		return done, fmt.Errorf("the run %s is still going, in another process", run.id)
+	}
+	if s.runID, s.attempt = run.id, run.spec.Attempt; !run.going {
+		s.attempt++
+	}
 	if s.openQuestions = run.result.Questions; s.answers != nil && (run.result.Status != abi.NeedsInput || len(s.answers) != len(s.openQuestions)) {
 		return done, fmt.Errorf("give --answer once for each open question: the run has %d", openQuestions(run.result))
 	}
 	if err := run.setup.applyTo(s.runFlags); err != nil {
 		return done, err
 	}
-	if s.ambientKey() != os.Getenv("OPENAI_API_KEY") {
+	if (s.temporal == "") != (run.setup.Flags["temporal"] == nil) || s.grants.workspace != run.spec.Workspace {
+		return done, errors.New("a run keeps its place: --temporal can only change the address of one that had it, and --workspace cannot change")
+	}
+	if err := s.checkPlace(); err != nil {
+		return done, err
+	}
+	if s.temporal == "" && s.ambientKey() != os.Getenv("OPENAI_API_KEY") {
 		display.Notice(s.stderr, "OPENAI_API_KEY is not the key that the run had, so its server does not get it. To send it, give --base-url.")
 	}
 	if err := s.findRecordedAgent(run); err != nil {
@@ -105,11 +119,11 @@ func (s *session) findStoppedRun(ctx context.Context, given string) (run stopped
 	if run.id, err = findRun(ctx, s.store, given); err != nil {
 		return run, err
 	}
-	if summary, err := s.store.Run(ctx, run.id); err != nil {
+	summary, err := s.store.Run(ctx, run.id)
+	if err != nil {
 		return run, err
-	} else if summary.Status == store.Running {
-		return run, fmt.Errorf("the run %s is still going, in another process", run.id)
 	}
+	run.going = summary.Status == store.Running
 	if run.records, err = s.store.Records(ctx, run.id); err != nil {
 		return run, err
 	}

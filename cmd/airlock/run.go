@@ -35,6 +35,7 @@ type runFlags struct {
 	task           string
 	fresh, noStore bool
 	answers        []string
+	temporal       string
 }
 
 func newRunCommand() *cobra.Command {
@@ -83,6 +84,8 @@ func (f *runFlags) register(command *cobra.Command) {
 	f.flags = command.Flags()
 	f.flags.SortFlags = false
 	f.grants.register(f.flags)
+	f.flags.StringVar(&f.temporal, "temporal", "", temporalHelp)
+	f.flags.StringVar(&f.grants.workspace, "workspace", "", "with --temporal, work in the workers' workspace `NAME`, and grant Read, Grep and Glob in it")
 	f.output.register(command)
 	f.model.register(f.flags)
 	f.pull.register(f.flags)
@@ -95,7 +98,7 @@ built-in agent, of one in your settings, or of a file in the workspace's
 .airlock/agents or .claude/agents, in that order. 'airlock agents' lists them.`
 
 func (f *runFlags) execute(command *cobra.Command, agent string, work func(context.Context, *session) (display.Outcome, error)) error {
-	if err := refuseEmpty(command, "dir", "brief", "input", "prices", "output-schema", "fail-on", "patch", "log", "task", "artifacts"); err != nil {
+	if err := refuseEmpty(command, "dir", "brief", "input", "prices", "output-schema", "fail-on", "patch", "log", "task", "artifacts", "temporal", "workspace"); err != nil {
 		return err
 	}
 	if err := f.output.check(); err != nil {

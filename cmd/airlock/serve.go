@@ -27,7 +27,7 @@ type serveFlags struct {
 	tenants tenantFlags
 	options server.Options
 
-	listen, certFile, keyFile string
+	listen, certFile, keyFile, temporal string
 }
 
 func newServeCommand() *cobra.Command {
@@ -62,6 +62,7 @@ when the server stops are resumed at its next start.`,
 	flags.IntVar(&f.options.MaxStreams, "max-streams", 256, "bound each tenant's event streams and waiting requests")
 	flags.DurationVar(&f.options.Patience, "patience", 5*time.Minute, "let a run keep its place for this `TIME` while it waits for a reply")
 	flags.DurationVar(&f.options.Grace, "grace", 20*time.Second, "let runs go on for this `TIME` after a signal")
+	flags.StringVar(&f.temporal, "temporal", "", temporalHelp)
 	f.tenants.register(flags)
 	f.service.register(flags)
 	return command
@@ -82,6 +83,11 @@ func (f *serveFlags) serve(ctx context.Context, stdout, stderr io.Writer) error 
 		return err
 	}
 	defer s.close()
+	if f.temporal != "" {
+		if err := s.joinCluster(ctx, f.temporal); err != nil {
+			return err
+		}
+	}
 
 	options := f.options
 	options.Store, options.Runtime, options.Memory, options.Logger = s.store, s.options, s.memory, s.logger

@@ -154,7 +154,7 @@ func (s *service) start() (_ *runtime.Runtime, err error) {
 	}
 	options := s.options
 	options.Events, s.closers = observer.beside(options.Events), append(s.closers, observer.close)
-	if s.loader.Runtime, err = s.home.newRuntime(options, s.notices); err != nil {
+	if s.loader.Runtime, err = s.newRuntime(options); err != nil {
 		return nil, err
 	}
 	s.closers = append(s.closers, func() error { s.loader.Runtime.Close(); return nil })

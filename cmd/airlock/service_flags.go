@@ -20,6 +20,8 @@ type serviceFlags struct {
 	shell      shellFlags
 
 	logFormat, logLevel string
+	// ofWorker leaves out the limits, which come with each run.
+	ofWorker bool
 }
 
 func (f *serviceFlags) register(flags *pflag.FlagSet) {
@@ -34,7 +36,9 @@ func (f *serviceFlags) registerRuntime(flags *pflag.FlagSet) {
 	flags.StringVar(&f.logFormat, "log-format", "text", "write the log to standard error as `text` or json")
 	flags.StringVar(&f.logLevel, "log-level", "info", "log from this `LEVEL` up: debug, info, warn or error")
 	f.model.register(flags)
-	registerLimits(flags, &f.options.Limits)
+	if !f.ofWorker {
+		registerLimits(flags, &f.options.Limits)
+	}
 	registerBounds(flags, &f.options)
 }
 

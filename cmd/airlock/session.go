@@ -36,6 +36,9 @@ type session struct {
 	// chosen are the runtime's options, once they are complete.
 	chosen runtime.Options
 
+	// runID is known in advance only on a cluster, and attempt is the first whose progress is shown.
+	runID   string
+	attempt int
 	// These are set for a run that is resumed.
 	openQuestions []string
 	changedSince  time.Time
@@ -57,6 +60,9 @@ func newSession(f *runFlags, stdin io.Reader, stdout, stderr io.Writer) *session
 }
 
 func (s *session) run(ctx context.Context, args []string) (done display.Outcome, err error) {
+	if err := s.checkPlace(); err != nil {
+		return done, err
+	}
 	if err := s.findAgent(args[0]); err != nil {
 		return done, err
 	}
@@ -87,6 +93,9 @@ func (s *session) prepare(ctx context.Context) (_ *catalog.Loader, allowed runti
 	s.chosen = s.options
 	options := &s.chosen
 	options.Limits = options.Limits.Or(s.found.Policy.Limits.Limits).Or(s.settings.Limits.Limits)
+	if s.temporal != "" {
+		return s.prepareRemote(ctx)
+	}
 	if err := s.chooseModels(options, s.found.Policy.Model, s.modelAlias()); err != nil {
 		return nil, allowed, err
 	}
@@ -155,11 +164,14 @@ func (s *session) startRuntime(options runtime.Options) (_ *catalog.Loader, err 
 	if options.Events, err = s.watch(); err != nil {
 		return nil, err
 	}
+	if s.cluster != nil {
+		s.follow(options.Events)
+	}
 	loader := &catalog.Loader{Catalog: s.catalog, Warn: func(entry *catalog.Entry, warning string) {
 		s.progress.Pause(func() { display.Notice(s.stderr, "%s: %s", entry.Name, warning) })
 	}}
 	options.Resolver, options.Secrets, options.Approve = loader, s.secrets, s.approver()
-	if loader.Runtime, err = s.home.newRuntime(options, s.stderr); err != nil {
+	if loader.Runtime, err = s.newRuntime(options); err != nil {
 		return nil, err
 	}
 	s.closers = append(s.closers, func() error { loader.Runtime.Close(); return nil })

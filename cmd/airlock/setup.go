@@ -31,7 +31,7 @@ type setup struct {
 // The limits are in the journal, and where output goes is for each command to say.
 var (
 	keptFlags = []string{
-		"allow", "ask", "pass-on", "env", "model", "base-url", "require-model", "strict-tokens", "fail-on",
+		"allow", "ask", "pass-on", "env", "model", "base-url", "require-model", "strict-tokens", "fail-on", "temporal", "workspace",
 		"pool", "stack", "max-module", "max-brief", "max-request", "max-result", "max-artifacts", "max-complexity", "init-fuel",
 	}
 	keptPaths = []string{"dir", "mount", "prices"}

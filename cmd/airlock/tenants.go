@@ -96,7 +96,8 @@ func (s *service) checkTenant(t tenant.Tenant) error {
 		}
 	}
 	for _, name := range t.Workspaces {
-		if name != "*" && !slices.Contains(s.workspaces, name) {
+		// In a cluster, only some workers have each.
+		if name != "*" && s.cluster == nil && !slices.Contains(s.workspaces, name) {
 			return fmt.Errorf("there is no workspace %q: add it to [workspaces], or give --workspace %s=PATH", name, name)
 		}
 	}

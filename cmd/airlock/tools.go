@@ -93,6 +93,7 @@ func (s *session) private() []string {
 func (o *outfit) noteSecrets(shellEnv []string) {
 	o.secrets.Note("key", os.Getenv("OPENAI_API_KEY"))
 	o.secrets.Note("key", os.Getenv(o.settings.Memory.Embeddings.APIKeyEnv))
+	o.secrets.Note("key", os.Getenv(o.settings.Temporal.APIKeyEnv))
 	for _, password := range o.storePasswords() {
 		o.secrets.Note("password", password)
 	}

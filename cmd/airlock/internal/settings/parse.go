@@ -86,6 +86,9 @@ func (s *Settings) anchorPaths(base string) {
 			s.MCP[name] = server
 		}
 	}
+	for _, file := range []*string{&s.Temporal.CAFile, &s.Temporal.CertFile, &s.Temporal.KeyFile} {
+		*file = anchor(*file)
+	}
 	for name, dir := range s.Workspaces {
 		s.Workspaces[name] = anchor(dir)
 	}

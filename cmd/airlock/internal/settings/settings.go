@@ -38,6 +38,7 @@ type Settings struct {
 	// Workspaces has the folder of each name that a served run may give.
 	Workspaces map[string]string
 	Tenants    map[string]Tenant
+	Temporal   Temporal
 }
 
 // A Model is what an alias stands for.
@@ -128,7 +129,7 @@ func (s Settings) under(user Settings) Settings {
 			Bubblewrap: user.Shell.Bubblewrap, Limits: Limits{user.Shell.Limits.Or(s.Shell.Limits.Limits)},
 		},
 		Web:   Web{slices.Concat(user.Web.Credentials, s.Web.Credentials)},
-		Store: user.Store, Memory: user.Memory, Workspaces: user.Workspaces, Tenants: user.Tenants,
+		Store: user.Store, Memory: user.Memory, Workspaces: user.Workspaces, Tenants: user.Tenants, Temporal: user.Temporal,
 	}
 }
 

@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
+)
+
+// An errand is the wait for one instance's report.
+type errand struct {
+	cluster *Cluster
+	ticket  ticket
+	work    string
+	ask     asker
+	// fromOutside says that no worker waits, so there may be none at all.
+	fromOutside bool
+	// isNew holds until Temporal may have heard of the instance.
+	isNew bool
+
+	stopped bool
+	// asked is the number of the last question that was passed on.
+	asked int
+	// due is when Temporal is next told of the instance, and served when a worker was last known.
+	due, served time.Time
+}
+
+// await returns the instance's report. The end of ctx stops the instance, unless this process is closing.
+func (e *errand) await(ctx context.Context) (runtime.Report, error) {
+	leave := context.Background()
+	if parent := residentIn(ctx); parent != nil {
+		leave = parent.dropped
+	}
+	ended, err := e.collect(ctx, leave)
+	switch {
+	case err != nil:
+		return runtime.Report{}, err
+	case ended.Work != e.work:
+		return runtime.Report{}, errOtherTask(e.ticket)
+	}
+	return ended.Report, ended.Error.err()
+}
+
+func (e *errand) collect(ctx, leave context.Context) (*outcome, error) {
+	m, lasting := e.cluster.mail, context.WithoutCancel(ctx)
+	changed, unwatch := m.Watch(e.ticket.key())
+	defer unwatch()
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	askCtx, stopAsking := context.WithCancel(ctx)
+	defer stopAsking()
+
+	for e.served = time.Now(); ; {
+		if ended, err := read[outcome](lasting, m, e.ticket.item(reportSlot)); ended != nil || err != nil {
+			return ended, err
+		}
+		cause, done := context.Cause(ctx), ctx.Done()
+		if errors.Is(cause, runtime.ErrClosed) || leave.Err() != nil {
+			return nil, runtime.ErrClosed
+		}
+		var err error
+		if cause != nil {
+			err, done = e.stop(lasting, cause), nil
+		} else if !e.isNew {
+			err = e.passQuestionOn(askCtx, &asking)
+		}
+		if err == nil {
+			err = e.keepGoing(lasting)
+		}
+		if err != nil {
+			return nil, err
+		}
+		select {
+		case <-changed:
+		case <-done:
+		case <-leave.Done():
+		case <-time.After(min(time.Until(e.due), e.cluster.options.Heartbeat)):
+		}
+	}
+}
+
+// stop writes first, so that a parent that has been replaced cannot cancel its successor's children.
+func (e *errand) stop(ctx context.Context, cause error) error {
+	if e.stopped {
+		return nil
+	}
+	e.stopped, e.due = true, time.Time{}
+	return e.cluster.mail.send(ctx, e.ticket, stopSlot, causeOf(cause))
+}
+
+// keepGoing tells Temporal again now and then, so that a workflow that was lost or terminated comes back.
+func (e *errand) keepGoing(ctx context.Context) error {
+	c := e.cluster
+	if err := e.checkWorkers(ctx); err != nil || time.Now().Before(e.due) {
+		return err
+	}
+	err := c.enqueue(ctx, e.ticket, e.stopped)
+	if e.isNew && isRefusal(err) {
+		return errors.Join(fmt.Errorf("the instance was refused by Temporal: %w", err), c.mail.Delete(ctx, e.ticket.spent()...))
+	}
+	if e.isNew, e.due = false, time.Now().Add(6*c.options.Heartbeat); err != nil {
+		c.options.Logger.Warn("Temporal does not answer", "run", e.ticket.Run, "path", e.ticket.Path, "error", err)
+		e.due = time.Now().Add(time.Second)
+	}
+	return nil
+}
+
+// checkWorkers stops a run that has lost all workers with its workspace. If there
+// is none even to end it, it stays in the queue, to end when one comes.
+func (e *errand) checkWorkers(ctx context.Context) error {
+	if !e.fromOutside {
+		return nil
+	}
+	roster := &e.cluster.roster
+	lack := roster.require(ctx, e.ticket.Workspace)
+	if !errors.Is(lack, ErrNoWorker) {
+		e.served = time.Now()
+	}
+	if time.Since(e.served) < e.cluster.options.Patience {
+		return nil
+	}
+	if err := e.stop(ctx, abi.Failf(abi.Cancelled, "%v", lack)); err != nil {
+		return err
+	}
+	return roster.require(ctx, "")
+}
+
+func pause(ctx context.Context, span time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(span):
+	}
+}

@@ -1,0 +1,151 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/postgres"
+)
+
+const rootPath = "0"
+
+// A ticket names one instance in one attempt. It is all that Temporal is told.
+type ticket struct {
+	Tenant    string `json:"tenant,omitempty"`
+	Workspace string `json:"workspace,omitempty"`
+	Run       string `json:"run"`
+	Attempt   int    `json:"attempt,omitempty"`
+	Path      string `json:"path"`
+}
+
+func ticketOf(spec runtime.Spec) ticket {
+	return ticket{Tenant: spec.Tenant, Workspace: spec.Workspace, Run: spec.Run, Attempt: spec.Attempt, Path: spec.Path}
+}
+
+// key begins with the childPrefix of the instance's parent, and of no other.
+func (t ticket) key() string {
+	parent := t
+	parent.Path = t.Path[:max(strings.LastIndexByte(t.Path, '.'), 0)]
+	return parent.childPrefix() + t.Path
+}
+
+func (t ticket) childPrefix() string { return fmt.Sprintf("%s@%d/%s/", t.Run, t.Attempt, t.Path) }
+
+// A slot is a kind of letter between an instance and whoever launched it.
+type slot string
+
+const (
+	// specSlot is filled from the launch until the report is safe.
+	specSlot     slot = "cluster.spec"
+	stopSlot     slot = "cluster.stop"
+	questionSlot slot = "cluster.question"
+	answerSlot   slot = "cluster.answer"
+	// reportSlot is filled until the parent has ended, since it may be taken over until then.
+	reportSlot slot = "cluster.report"
+)
+
+func (t ticket) item(s slot) store.ItemName {
+	return store.ItemName{Tenant: t.Tenant, Kind: string(s), Key: t.key()}
+}
+
+// spent lists the letters that are of no use once there is a report.
+func (t ticket) spent() []store.ItemName {
+	return []store.ItemName{t.item(specSlot), t.item(stopSlot), t.item(questionSlot), t.item(answerSlot)}
+}
+
+// An outcome is an instance's report, or why it could not be started.
+type outcome struct {
+	// Work is that of its spec.
+	Work   string         `json:"work,omitempty"`
+	Report runtime.Report `json:"report"`
+	Error  *cause         `json:"error,omitempty"`
+}
+
+// An answer is to the instance's ask request of that number.
+type answer struct {
+	Asks    int      `json:"asks"`
+	Answers []string `json:"answers,omitempty"`
+	Error   *cause   `json:"error,omitempty"`
+}
+
+// A cause is an error that keeps its kind on the way to another process.
+type cause struct {
+	Failure   *abi.Failure `json:"failure,omitempty"`
+	Deadline  bool         `json:"deadline,omitempty"`
+	Cancelled bool         `json:"cancelled,omitempty"`
+	Text      string       `json:"text"`
+}
+
+func causeOf(err error) *cause {
+	if err == nil {
+		return nil
+	}
+	failure, _ := errors.AsType[*abi.Failure](err)
+	return &cause{failure, errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled), err.Error()}
+}
+
+func (c *cause) err() error {
+	switch {
+	case c == nil:
+		return nil
+	case c.Failure != nil:
+		return c.Failure
+	case c.Deadline:
+		return context.DeadlineExceeded
+	case c.Cancelled:
+		return context.Canceled
+	}
+	return errors.New(c.Text)
+}
+
+// mail keeps letters on the store's shelf. A write under a claim that has been lost fails.
+type mail struct{ *postgres.Store }
+
+// read returns nil if there is no such letter.
+func read[T any](ctx context.Context, m mail, name store.ItemName) (*T, error) {
+	item, err := m.Item(ctx, name)
+	if errors.Is(err, store.ErrNoItem) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return decode[T](item)
+}
+
+func decode[T any](item store.Item) (*T, error) {
+	letter := new(T)
+	if err := json.Unmarshal(item.Value, letter); err != nil {
+		return nil, fmt.Errorf("the store's %s for %s is damaged: %w", item.Kind, item.Key, err)
+	}
+	return letter, nil
+}
+
+// send wakes both ends. A letter that is in the slot already stays.
+func (m mail) send(ctx context.Context, t ticket, s slot, letter any) error {
+	return m.post(ctx, store.Item{ItemName: t.item(s), Run: t.Run}, letter, t.key())
+}
+
+// replace is send for a slot whose last letter is out of date.
+func (m mail) replace(ctx context.Context, t ticket, s slot, letter any) error {
+	last, err := m.Item(ctx, t.item(s))
+	if err != nil && !errors.Is(err, store.ErrNoItem) {
+		return err
+	}
+	return m.post(ctx, store.Item{ItemName: t.item(s), Run: t.Run, Version: last.Version}, letter, t.key())
+}
+
+func (m mail) post(ctx context.Context, item store.Item, letter any, topic string) (err error) {
+	if item.Value, err = abi.Encode(letter); err != nil {
+		return err
+	}
+	if _, err := m.Put(ctx, item, nil); err != nil && !errors.Is(err, store.ErrStale) {
+		return err
+	}
+	return m.Announce(ctx, topic)
+}
