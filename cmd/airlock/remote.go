@@ -52,7 +52,8 @@ func (s *session) prepareRemote(ctx context.Context) (_ *catalog.Loader, allowed
 	if s.runID == "" {
 		s.runID = runtime.NewRunID()
 	}
-	allowed.ID, allowed.Task, allowed.Workspace, allowed.Answer, allowed.Note = s.runID, s.task, s.grants.workspace, s.answer, s.note()
+	allowed.ID, allowed.Task, allowed.Workspace, allowed.Answer = s.runID, s.task, s.grants.workspace, s.answer
+	allowed.Note = s.noteOf(s.found, s.flags, false)
 	loader, err := s.startRuntime(s.chosen)
 	return loader, allowed, err
 }
