@@ -27,9 +27,9 @@ func execute(ctx context.Context, s *Store, sql string, args ...any) error {
 	})
 }
 
-func numberFrom(t testing.TB, s *Store, sql string, args ...any) (n int64) {
+func numberFrom(t testing.TB, s *Store, sql string) (n int64) {
 	t.Helper()
-	if err := s.read(t.Context(), func(ctx context.Context, t *tx) error { return t.row(ctx, sql, args...).Scan(&n) }); err != nil {
+	if err := s.read(t.Context(), func(ctx context.Context, t *tx) error { return t.row(ctx, sql).Scan(&n) }); err != nil {
 		t.Fatal(err)
 	}
 	return n

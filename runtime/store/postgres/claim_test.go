@@ -36,7 +36,7 @@ func TestClaimWaitsForTheHoldersWrite(t *testing.T) {
 	var seen int64
 	var claimed <-chan error
 	err := s.write(mustClaim(t, s, "run", "0", 1), func(ctx context.Context, tx *tx) error {
-		if _, err := tx.exec(ctx, increment, ""); err != nil || claimed != nil {
+		if err := tx.exec(ctx, increment, ""); err != nil || claimed != nil {
 			return err
 		}
 		claimed = inBackground(func() error {

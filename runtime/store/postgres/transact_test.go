@@ -125,7 +125,7 @@ func TestPausedWriterHoldsNobodyUp(t *testing.T) {
 		t.Run("between statements", func(t *testing.T) {
 			check(t, func(database string, pause func()) error {
 				return openAt(t, database).write(t.Context(), func(ctx context.Context, tx *tx) error {
-					_, err := tx.exec(ctx, increment, "")
+					err := tx.exec(ctx, increment, "")
 					pause()
 					return err
 				})
@@ -157,7 +157,7 @@ func TestDeadlockIsTriedAgain(t *testing.T) {
 		meet := sync.OnceFunc(func() { bothHoldOne.Done(); bothHoldOne.Wait() })
 		return func() error {
 			return s.write(t.Context(), func(ctx context.Context, tx *tx) error {
-				_, err := tx.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, first)
+				err := tx.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, first)
 				meet()
 				tx.queue(`SELECT pg_advisory_xact_lock($1)`, second)
 				tx.queue(increment, "")
@@ -183,7 +183,7 @@ func TestWriteIsAllOrNothing(t *testing.T) {
 			return nil
 		}},
 		{"a statement's error is ignored", func(ctx context.Context, tx *tx) error {
-			_, _ = tx.exec(ctx, `SELECT 1 / 0`)
+			_ = tx.exec(ctx, `SELECT 1 / 0`)
 			return nil
 		}},
 		{"the last statement fails", func(_ context.Context, tx *tx) error { tx.queue(`SELECT 1 / (n - 1) FROM counter`); return nil }},

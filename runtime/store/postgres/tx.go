@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // A tx sends statements in as few round trips as it can. It is for one goroutine at a time.
@@ -52,11 +51,10 @@ func (t *tx) flushCallbacks(ctx context.Context) error {
 	return t.fault
 }
 
-// exec runs a statement now, and returns the number of rows that it touched.
-func (t *tx) exec(ctx context.Context, sql string, args ...any) (rows int64, err error) {
-	t.queue(sql, args...).Exec(func(tag pgconn.CommandTag) error { rows = tag.RowsAffected(); return nil })
-	err = t.flush(ctx)
-	return rows, err
+// exec runs a statement now.
+func (t *tx) exec(ctx context.Context, sql string, args ...any) error {
+	t.queue(sql, args...)
+	return t.flush(ctx)
 }
 
 // row runs a query when its result is scanned. Scan returns [pgx.ErrNoRows] if there is none.
