@@ -128,7 +128,7 @@ func (f *mcpFlags) newServer(ctx context.Context, s *service, args []string) (*m
 		return nil, err
 	}
 	for _, o := range served {
-		agent, err := f.toolFor(ctx, s, o)
+		agent, err := f.toolFor(s, o)
 		if err != nil {
 			return nil, err
 		}
@@ -185,7 +185,7 @@ func (f *mcpFlags) workspaceFor(s *service, grants []string) (map[string]string,
 	return map[string]string{workspaceName(dir): dir}, nil
 }
 
-func (f *mcpFlags) toolFor(ctx context.Context, s *service, o servedAgent) (mcpserver.Agent, error) {
+func (f *mcpFlags) toolFor(s *service, o servedAgent) (mcpserver.Agent, error) {
 	agent := mcpserver.Agent{
 		Manifest: o.source.Manifest, Run: o.allowed,
 		Load: func(ctx context.Context) (abi.Agent, error) { return s.loader.Load(ctx, o.found) },
@@ -195,17 +195,28 @@ func (f *mcpFlags) toolFor(ctx context.Context, s *service, o servedAgent) (mcps
 	}
 	agent.Run.Limits = f.options.Limits.Or(o.found.Policy.Limits.Limits).Or(s.settings.Limits.Limits)
 	agent.Run.Task, agent.Run.Workspace, agent.Run.Note = f.task, workspaceName(s.workspace), s.noteOf(o.found, f.flags, false)
-	if s.options.Model.Name() == offline.Name && s.options.Aliases[o.aliasInUse()] == nil {
-		if err := o.refuseOffline(); err != nil {
-			return agent, err
-		}
-	}
-	// With no module, a run gets only as far as the check of its grants and prices.
-	switch _, err := s.loader.Runtime.Run(ctx, abi.Agent{Manifest: agent.Manifest}, abi.Brief{}, agent.Run); {
-	case errors.Is(err, runtime.ErrUnpriced):
-		return agent, s.explainUnpriced(s.options)
-	case !errors.Is(err, abi.InvalidModule):
+	if err := o.checkModel(s.options); err != nil {
 		return agent, err
 	}
-	return agent, nil
+	// The agent's input is for each call to get right, so any goal will do.
+	_, err := s.loader.Runtime.Check(abi.Agent{Manifest: agent.Manifest}, abi.Brief{Goal: "?"}, agent.Run)
+	if errors.Is(err, runtime.ErrUnpriced) {
+		err = s.explainUnpriced(s.options)
+	}
+	return agent, err
+}
+
+// checkModel refuses to send an agent's work to another model than the settings name for it.
+// The agents of a server share a default model, and only a Markdown agent can ask for another.
+func (o servedAgent) checkModel(options runtime.Options) error {
+	model := options.Model
+	if own := options.Aliases[o.aliasInUse()]; own != nil && o.source.Markdown != nil {
+		model = own
+	} else if own != nil && own.Name() != model.Name() {
+		return fmt.Errorf("the settings give %s the model %q, and the other agents do not have it: serve it alone, or give --model", o.found.Name, own.Name())
+	}
+	if model.Name() == offline.Name {
+		return o.refuseOffline()
+	}
+	return nil
 }

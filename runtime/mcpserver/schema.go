@@ -64,6 +64,10 @@ func inputSchema(own json.RawMessage) (object, error) {
 	schema["additionalProperties"] = false
 	properties := schema["properties"].(object)
 	properties["output_schema"].(object)["type"] = "object"
+	// Some models refuse an argument that has no type.
+	properties["input"].(object)["anyOf"] = []object{
+		{"type": "object"}, {"type": "array", "items": object{}}, {"type": "string"}, {"type": "number"}, {"type": "boolean"},
+	}
 	if len(own) == 0 {
 		return schema, nil
 	}
