@@ -37,8 +37,11 @@ func TestQuestions(t *testing.T) {
 	const checkpoint = `{"op":"checkpoint","result":{"conclusion":"half done"}}`
 
 	t.Run("a child goes on where it asked, through any launcher", func(t *testing.T) {
-		options.Launcher, options.Events = &overTheWire{worker}, nil
-		for _, r := range []*rig{r, newRig(t, options)} {
+		wire := &overTheWire{worker: worker}
+		options.Launcher, options.Events = wire, nil
+		remote := newRig(t, options)
+		wire.roots = remote
+		for _, r := range []*rig{r, remote} {
 			result := r.run(allow("Agent"), delegate(task(nil, chat("Hello?"), checkpoint, ask("Where?", "When?"))), answer(1, "Oslo", "May"), wait)
 			asking, final := reply[[]abi.Result](t, result, 0)[0], reply[abi.WaitReply](t, result, 2).Result
 			if asking.Status != abi.NeedsInput || asking.OK || asking.Handle != 1 || asking.Conclusion != "half done" || len(asking.Questions) != 2 || asking.Usage.ModelCalls != 1 {
