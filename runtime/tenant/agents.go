@@ -32,12 +32,8 @@ type Agent struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-type storedAgent struct {
-	Agent
-	// Markdown is the file itself, so that it runs on the loop of whichever version reads it.
-	Markdown []byte `json:"markdown,omitempty"`
-}
-
+// An agent's item has an [Agent] for its value, and the uploaded file for its module.
+// So a Markdown agent runs on the loop of whichever version reads it.
 func agentItem(m *member, name string) store.ItemName {
 	return store.ItemName{Tenant: m.Name, Kind: agentKind, Key: name}
 }

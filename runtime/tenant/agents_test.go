@@ -34,13 +34,16 @@ func TestEachTenantHasAgentsOfItsOwn(t *testing.T) {
 	}
 	p.upload("a", "y", named)
 	p.upload("a", "y", named)
+	wordy, err := abi.Manifest{Name: "wordy", Description: strings.Repeat("a", maxListing)}.AppendTo(sender())
+	must(t, err)
 	for _, c := range []struct {
 		tenant, name, file string
 		cause              Cause
 		text               string
 	}{
 		{"a", "z", string(named), Denied, "may keep 2 agents"}, {"none", "z", string(named), Denied, "may keep 0"},
-		{"b", "../z", string(named), BadRequest, "the name"}, {"b", "z", "", InvalidModule, "not set up"},
+		{"b", "../z", string(named), BadRequest, "the name"}, {"b", "z", "", InvalidModule, "is empty"}, {"b", "z", "# Text", InvalidModule, "not set up"},
+		{"b", "z", string(wordy), InvalidModule, "the limit is 64KiB"},
 		{"b", "z", "\x00asm" + strings.Repeat("a", 32<<20), InvalidModule, "the limit is 32MiB"},
 	} {
 		_, _, err := p.Upload(t.Context(), c.tenant, c.name, []byte(c.file))
@@ -151,10 +154,32 @@ func TestNothingRunsBeforeAttach(t *testing.T) {
 	p.upload("", "a", sender())
 	tenants, err := New(p.options, &runtime.Options{})
 	must(t, err)
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
+	ctx := t.Context()
 	_, resolveErr := tenants.Resolve(ctx, "", "a")
 	if _, err := tenants.Admit(ctx, "", Request{Agent: "a"}); err == nil || resolveErr == nil {
 		t.Errorf("the errors are %v and %v", err, resolveErr)
+	}
+}
+
+// A hookedStore calls before once, ahead of the next read of a module.
+type hookedStore struct {
+	store.Store
+	before func()
+}
+
+func (h *hookedStore) Module(ctx context.Context, digest string) ([]byte, error) {
+	if before := h.before; before != nil {
+		h.before = nil
+		before()
+	}
+	return h.Store.Module(ctx, digest)
+}
+
+func TestAnAgentCanBeReplacedWhileItIsLookedUp(t *testing.T) {
+	p := newSite(t).serve(Tenant{})
+	p.upload("", "a", sender(finish("old")))
+	p.options.Store = &hookedStore{p.store, func() { p.upload("", "a", sender(finish("new"))) }}
+	if result := p.run("", "a"); result.Conclusion != "new" {
+		t.Errorf("the result is %+v", result)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/postgres"
+	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 func TestAPeriodIsOfTheCalendarInUTC(t *testing.T) {
@@ -36,6 +38,15 @@ func onSharedLedgers(t *testing.T, test func(*testing.T, *site)) {
 	t.Run("shared", func(t *testing.T) {
 		s := newSite(t)
 		s.ledger = ledger.NewMemory()
+		test(t, s)
+	})
+	t.Run("postgres", func(t *testing.T) {
+		s, url := newSite(t), postgrestest.URL(t)
+		s.open = func() (store.Store, ledger.Ledger) {
+			opened, err := postgres.Open(t.Context(), url, store.Options{})
+			must(t, err)
+			return opened, opened.Ledger()
+		}
 		test(t, s)
 	})
 }

@@ -65,7 +65,8 @@ func compile(input *bufio.Reader) (v verdict, _ error) {
 	if err != nil {
 		return v, err
 	}
-	if err := limitMemory(j.Memory); err != nil {
+	// The guest that is initialised has a limit of its own, all of which is mapped at once.
+	if err := limitMemory(j.Memory + max(j.Limits.Or(runtime.Defaults().Limits).Memory, 0)); err != nil {
 		return v, fmt.Errorf("limit the compiler's memory: %w", err)
 	}
 	go watchMemory(j.Memory)

@@ -49,7 +49,7 @@ func costly(t *testing.T) []byte {
 
 func TestACostlyCompileIsStopped(t *testing.T) {
 	s, module := newSite(t), costly(t)
-	for text, compiler := range map[string]Compiler{"longer than 200ms": {Timeout: 200 * time.Millisecond}, "more than 24MiB": {Memory: 24 << 20}} {
+	for text, compiler := range map[string]Compiler{"longer than 200ms": {Timeout: 200 * time.Millisecond}, "more than 96MiB": {Memory: 96 << 20}} {
 		p := s.start(Options{Tenants: []Tenant{{}}, Compiler: compiler}, runtime.Options{})
 		_, _, err := p.Upload(t.Context(), "", "a", module)
 		wantRefusal(t, err, InvalidModule, text)
@@ -57,6 +57,9 @@ func TestACostlyCompileIsStopped(t *testing.T) {
 			t.Errorf("the agents are %+v (error %v)", agents, err)
 		}
 	}
+	// A guest's own limit is no part of the compiler's.
+	p := s.start(Options{Tenants: []Tenant{{}}, Compiler: Compiler{Memory: 96 << 20}}, runtime.Options{Limits: abi.Limits{Memory: 2 << 30}})
+	p.upload("", "a", sender())
 }
 
 func TestTheCompilerEndsWithItsParentsPipe(t *testing.T) {

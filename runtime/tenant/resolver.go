@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -45,16 +46,18 @@ func (t *Tenants) resolve(ctx, held context.Context, m *member, name string) (ag
 			return agent, true, err
 		}
 	}
-	item, err := t.ownItem(ctx, m, name)
-	if errors.Is(err, store.ErrNoItem) {
-		return agent, false, abi.NotFound
-	}
-	var stored storedAgent
-	if err == nil {
-		err = decode(item, &stored)
-	}
-	if err == nil {
-		agent, err = t.load(ctx, held, stored)
+	// The file goes with its item, which may be replaced or deleted between the two reads.
+	for tried := ""; ; {
+		item, readErr := t.ownItem(ctx, m, name)
+		if errors.Is(readErr, store.ErrNoItem) {
+			return agent, false, abi.NotFound
+		} else if readErr != nil {
+			return agent, false, readErr
+		}
+		if agent, err = t.load(ctx, held, item); !errors.Is(err, journal.ErrNotFound) || tried == item.Module {
+			break
+		}
+		tried = item.Module
 	}
 	if _, faulty := errors.AsType[*abi.Failure](err); faulty && ctx.Err() == nil {
 		err = refuse(InvalidModule, "the agent %q no longer loads: %s", name, messageOf(err))
@@ -64,17 +67,24 @@ func (t *Tenants) resolve(ctx, held context.Context, m *member, name string) (ag
 	return agent, false, err
 }
 
-func (t *Tenants) load(ctx, held context.Context, stored storedAgent) (abi.Agent, error) {
+func (t *Tenants) load(ctx, held context.Context, item store.Item) (agent abi.Agent, _ error) {
+	var listed Agent
+	read := func(ctx context.Context) ([]byte, error) { return t.options.Store.Module(ctx, item.Module) }
 	markdown := t.options.Markdown
-	switch {
+	switch err := decode(item, &listed); {
+	case err != nil:
+		return agent, err
 	case t.modules == nil:
-		return abi.Agent{}, errDetached
-	case stored.Module != "":
-		return t.modules.hold(ctx, held, stored.Module, func(ctx context.Context) ([]byte, error) { return t.options.Store.Module(ctx, stored.Module) })
+		return agent, errDetached
+	case listed.Module != "":
+		return t.modules.hold(ctx, held, item.Module, read)
 	case markdown == nil:
-		return abi.Agent{}, fmt.Errorf("%q is a Markdown agent, and they are not set up", stored.Name)
+		return agent, fmt.Errorf("%q is a Markdown agent, and they are not set up", item.Key)
 	}
-	agent, _, err := markdown.Parse(stored.Name, stored.Markdown)
+	file, err := read(ctx)
+	if err == nil {
+		agent, _, err = markdown.Parse(item.Key, file)
+	}
 	if err != nil {
 		return agent, err
 	}

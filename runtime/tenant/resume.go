@@ -21,12 +21,16 @@ func (t *Tenants) Readmit(ctx context.Context, tenant, run string, limits abi.Li
 	} else if err != nil {
 		return nil, err
 	}
-	asked := termsOf(root)
+	asked, noted := termsOf(root)
 	asked.Limits = limits.Or(asked.Limits)
-	return t.admit(ctx, tenant, &asked, func(_ *member, a *Admission, _ fit) error {
+	admitted, err := t.admit(ctx, tenant, &asked, func(_ *member, a *Admission, _ fit) error {
 		a.Agent, a.resumes, a.Options.ID, a.Options.Task = root.Agent, true, run, root.Task
 		return nil
 	})
+	if err == nil && !noted {
+		admitted.Options.Note = nil // whoever started the run keeps theirs
+	}
+	return admitted, err
 }
 
 func (t *Tenants) lastRoot(ctx context.Context, run string) (root runtime.Spec, _ error) {
@@ -43,10 +47,10 @@ func (t *Tenants) lastRoot(ctx context.Context, run string) (root runtime.Spec, 
 }
 
 // termsOf takes a run that no tenant admitted to have asked for all that it had.
-func termsOf(root runtime.Spec) terms {
+func termsOf(root runtime.Spec) (_ terms, noted bool) {
 	var kept note
 	if json.Unmarshal(root.Note, &kept) == nil && kept.Request != nil {
-		return *kept.Request
+		return *kept.Request, true
 	}
 	had := terms{Limits: root.Limits, Workspace: root.Workspace}
 	use := slices.Concat(root.Use...)
@@ -60,5 +64,5 @@ func termsOf(root runtime.Spec) terms {
 			had.PassOn = append(had.PassOn, grant.String())
 		}
 	}
-	return had
+	return had, false
 }

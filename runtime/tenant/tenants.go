@@ -110,7 +110,7 @@ func (t *Tenants) Attach(airlock *runtime.Runtime) {
 
 var errDetached = errors.New("the tenants have no runtime: call Attach")
 
-// Tenant returns one tenant, with the defaults filled in.
+// Tenant returns one tenant, with the defaults filled in. Its MaxRuns and MaxAgents are 0 for none.
 func (t *Tenants) Tenant(name string) (_ Tenant, found bool) {
 	if m := t.members[name]; m != nil {
 		return m.clone(), true

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -13,6 +12,9 @@ import (
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
 )
+
+// maxListing bounds what is read of each agent whenever a guest is told of them.
+const maxListing = 64 << 10
 
 // Markdown is what it takes to run Markdown agents. docs/tenants.md makes one from
 // the packages guests/markdown and guests/builtin.
@@ -56,7 +58,7 @@ func (t *Tenants) Upload(ctx context.Context, tenant, name string, file []byte) 
 			return Agent{}, false, errors.Join(m.refuseAgent(), t.options.Store.Delete(ctx, agentItem(m, name)))
 		}
 	}
-	return agent.Agent, replaced, nil
+	return agent, replaced, nil
 }
 
 func (t *Tenants) checkRoom(ctx context.Context, m *member, name string) error {
@@ -86,7 +88,7 @@ func (m *member) refuseAgent() error {
 }
 
 // describe checks a file, and says what agent it is.
-func (t *Tenants) describe(ctx context.Context, name string, file []byte) (agent storedAgent, _ error) {
+func (t *Tenants) describe(ctx context.Context, name string, file []byte) (agent Agent, _ error) {
 	var manifest abi.Manifest
 	switch {
 	case int64(len(file)) > t.MaxUpload():
@@ -96,7 +98,9 @@ func (t *Tenants) describe(ctx context.Context, name string, file []byte) (agent
 		if err != nil {
 			return agent, err
 		}
-		manifest, agent.Signer, agent.Module = checked.Manifest, checked.Signer, fmt.Sprintf("sha256:%x", sha256.Sum256(file))
+		manifest, agent.Signer, agent.Module = checked.Manifest, checked.Signer, digestOf(file)
+	case len(file) == 0:
+		return agent, refuse(InvalidModule, "the file is empty")
 	case t.options.Markdown == nil:
 		return agent, refuse(InvalidModule, "the file is no WebAssembly module, and Markdown agents are not set up here")
 	default:
@@ -104,12 +108,14 @@ func (t *Tenants) describe(ctx context.Context, name string, file []byte) (agent
 		if err != nil {
 			return agent, refuse(InvalidModule, "the file is neither a WebAssembly module nor a Markdown agent: %s", messageOf(err))
 		}
-		manifest, agent.Warnings, agent.Markdown = parsed.Manifest, warnings, file
+		manifest, agent.Warnings = parsed.Manifest, warnings
 	}
 	manifest.Name = name
 	agent.AgentDef, agent.Tools, agent.Bytes, agent.Time = manifest.Def(), manifest.Tools, len(file), t.now().UTC()
 	return agent, nil
 }
+
+func digestOf(file []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(file)) }
 
 func messageOf(err error) string {
 	if failure, ok := errors.AsType[*abi.Failure](err); ok {
@@ -118,22 +124,22 @@ func messageOf(err error) string {
 	return err.Error()
 }
 
-func (t *Tenants) keep(ctx context.Context, m *member, agent storedAgent, code []byte) (replaced bool, _ error) {
-	value, err := json.Marshal(agent)
+func (t *Tenants) keep(ctx context.Context, m *member, agent Agent, file []byte) (replaced bool, _ error) {
+	value, err := abi.Encode(agent)
 	if err != nil {
 		return false, err
+	} else if len(value) > maxListing {
+		return false, refuse(InvalidModule, "the agent's description, input schema and tools have %s, and the limit is %s", abi.Size(len(value)), abi.Size(maxListing))
 	}
-	if agent.Module == "" {
-		code = nil
-	}
+	item := store.Item{ItemName: agentItem(m, agent.Name), Value: value, Module: digestOf(file)}
 	for {
 		old, err := t.ownItem(ctx, m, agent.Name)
-		if err == nil || errors.Is(err, store.ErrNoItem) {
-			_, err = t.options.Store.Put(ctx, store.Item{ItemName: agentItem(m, agent.Name), Value: value, Version: old.Version, Module: agent.Module}, code)
+		if item.Version = old.Version; err == nil || errors.Is(err, store.ErrNoItem) {
+			_, err = t.options.Store.Put(ctx, item, file)
 		}
 		switch {
 		case errors.Is(err, journal.ErrFull):
-			return false, refuse(Denied, "the tenant's quota in the store has no room for the module")
+			return false, refuse(Denied, "the tenant's quota in the store has no room for the file")
 		case !errors.Is(err, store.ErrStale):
 			return old.Version != 0, err
 		}
