@@ -40,7 +40,7 @@ type retired struct {
 	Spent int64 `json:"spent"`
 }
 
-// A standing is the current account's state. Of what is spent, elsewhere went through retired accounts.
+// A standing is the current account's state. Of what is spent, elsewhere did not go through that account.
 type standing struct {
 	account
 	spent, elsewhere int64
@@ -134,10 +134,13 @@ func (t *Tenants) standingOf(ctx context.Context, m *member, kept accounts) (s s
 	if s.account = kept.Current; s.ID == "" {
 		return s, nil
 	}
+	recorded, err := t.options.Store.Spent(ctx, m.Name, s.Start)
+	if err != nil {
+		return s, err
+	}
 	if s.spent, err = t.spentIn(ctx, s.ID); errors.Is(err, ledger.ErrUnknown) {
-		if s.spent, err = t.options.Store.Spent(ctx, m.Name, s.Start); err == nil {
-			err = t.ledger.Open(ctx, ledger.Account{ID: s.ID, Limits: abi.Limits{Tokens: s.Tokens}, Spent: abi.Usage{TotalTokens: s.spent}})
-		}
+		s.spent = recorded
+		err = t.ledger.Open(ctx, ledger.Account{ID: s.ID, Limits: abi.Limits{Tokens: s.Tokens}, Spent: abi.Usage{TotalTokens: recorded}})
 	}
 	if err != nil {
 		return s, err
@@ -148,6 +151,11 @@ func (t *Tenants) standingOf(ctx context.Context, m *member, kept accounts) (s s
 			return s, err
 		}
 		s.elsewhere += max(spent-old.Spent, 0)
+	}
+	// The store counts open calls at their worst, which one account keeps within its limit.
+	// Past that, something is spending that this ledger does not see.
+	if recorded > s.Tokens {
+		s.elsewhere = max(s.elsewhere, recorded-s.spent)
 	}
 	s.spent += s.elsewhere
 	return s, nil

@@ -168,6 +168,16 @@ func TestARunFromTheLastPeriodCountsAgainstThisOne(t *testing.T) {
 		if result.Failure == nil || result.Failure.Reason != abi.TokensExceeded || result.Failure.Setting != "budget" || len(s.model.Requests()) != 5 {
 			t.Errorf("after %d calls, it ended with %+v", len(s.model.Requests()), result.Failure)
 		}
-		wantRefusal(t, p.refusal("acme", Request{Agent: "a"}), BudgetSpent, "3000 tokens for the hour")
+		wantRefusal(t, p.refusal("acme", Request{Agent: "a"}), BudgetSpent, "3500 tokens for the hour")
 	})
+}
+
+func TestProcessesWithLedgersOfTheirOwnNoticeEachOther(t *testing.T) {
+	s := newSite(t)
+	first, second := s.serve(hourly(3*callTokens)), s.serve(hourly(3*callTokens))
+	first.upload("acme", "a", sender(chat, chat, finish("ok")))
+	second.wantSpent(0)
+	first.run("acme", "a")
+	second.run("acme", "a")
+	wantRefusal(t, first.refusal("acme", Request{Agent: "a"}), BudgetSpent, "is spent")
 }

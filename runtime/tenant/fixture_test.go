@@ -67,7 +67,7 @@ func eventually(t testing.TB, what string, holds func() bool) {
 }
 
 // callTokens is what each model call of a site takes.
-const callTokens = 600
+const callTokens = 700
 
 // A site is what outlasts a process: a home, a model server, a clock and perhaps a ledger.
 type site struct {
@@ -166,7 +166,7 @@ func (p *process) refusal(tenant string, request Request) error {
 
 // The requests of a sender.
 const (
-	// With strict counting, this reserves a little more than it takes.
+	// With strict counting, this reserves a little less than it takes.
 	chat = `{"op":"chat","max_tokens":20,"messages":[{"role":"user","content":"0123456789 0123456789 0123456789 0123456789 0123456789 0123456789 0123456789 0123456789"}]}`
 	ask  = `{"op":"ask","questions":["Go on?"]}`
 )

@@ -1,2 +1,2 @@
-// Package load holds the server's load benchmark, which docs/performance.md describes.
+// Package load holds the server's load benchmark, which docs/load.md describes.
 package load
