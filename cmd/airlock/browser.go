@@ -26,6 +26,7 @@ func openInBrowser(ctx context.Context, address string) error {
 		return err
 	}
 	opener := openerOf(page)
+	opener.SysProcAttr = outOfCtrlC
 	if err := opener.Start(); err != nil {
 		return err
 	}

@@ -19,6 +19,8 @@ type Citation struct {
 	abi.Evidence
 	// Passage is nil if nobody read the quote in that source, nor the line that it names.
 	Passage *Passage `json:"passage,omitempty"`
+
+	fit int
 }
 
 // Evidence returns the evidence of the record's result, each piece with its source
@@ -35,46 +37,79 @@ func (r *Record) Evidence(ctx context.Context) ([]Citation, error) {
 		name := path.Clean(item.Source)
 		open[name] = append(open[name], &citations[i])
 	}
-	if len(open) == 0 {
-		return citations, nil
-	}
-	for read, err := range r.readings(ctx) {
-		if err != nil {
-			return nil, err
+	for _, reader := range r.readers(open) {
+		if len(open) == 0 {
+			break
 		}
-		name := path.Clean(read.Name)
-		if open[name] == nil {
-			continue
+		for read, err := range reader.readings(ctx) {
+			if err != nil {
+				return nil, err
+			}
+			if waiting := open[path.Clean(read.Name)]; waiting != nil {
+				locator := evidence.NewLocator(read.Source)
+				for _, citation := range waiting {
+					citation.consider(read, locator)
+				}
+			}
 		}
-		locator := evidence.NewLocator(read.Source)
-		open[name] = slices.DeleteFunc(open[name], func(c *Citation) bool { return c.consider(read, locator) })
-		if len(open[name]) == 0 {
-			if delete(open, name); len(open) == 0 {
-				break
+		for name, waiting := range open {
+			if open[name] = slices.DeleteFunc(waiting, func(c *Citation) bool { return c.fit >= onItsLine }); len(open[name]) == 0 {
+				delete(open, name)
 			}
 		}
 	}
 	return citations, nil
 }
 
-// consider keeps the best passage so far, and reports whether none can be better.
-func (c *Citation) consider(read reading, locator evidence.Locator) (settled bool) {
-	if c.Verified && c.Source != read.Name {
-		return false
+// How well a passage fits a citation, from worst to best.
+const (
+	namedLine = iota + 1
+	elsewhere
+	onItsLine
+	// A search shows one line, and a reading of the file those around it too.
+	amongLines
+)
+
+// consider keeps the first of the passages that fit best.
+func (c *Citation) consider(read reading, locator evidence.Locator) {
+	if c.fit == amongLines || c.Verified && c.Source != read.Name {
+		return
 	}
 	place, found := locator.Find(c.Quote, c.Line)
-	if !found {
-		if at, has := startOfLine(read.Source, c.Line); has && c.Passage == nil {
-			c.Passage = read.around(at, at)
+	fit := onItsLine
+	switch {
+	case !found:
+		place.Start, found = startOfLine(read.Source, c.Line)
+		fit, place.End = namedLine, place.Start
+	case c.Line != 0 && c.Line != place.Line:
+		fit = elsewhere
+	case strings.Contains(strings.TrimSpace(read.Text), "\n"):
+		fit = amongLines
+	}
+	if found && fit > c.fit {
+		c.Passage, c.fit = read.around(place.Start, place.End), fit
+	}
+}
+
+// readers lists the record and what its descendants had by its attempt. Those that
+// cite the same sources come first, which mostly spares the frames of all the others.
+func (r *Record) readers(cited map[string][]*Citation) []*Record {
+	var likely, others []*Record
+	for _, agent := range r.run.Agents {
+		if !strings.HasPrefix(agent.Path, r.stored.Start.Path+".") {
+			continue
 		}
-		return false
+		for _, record := range slices.Backward(agent.Records) {
+			switch ending := record.stored.Ending; {
+			case record.Attempt > r.Attempt:
+			case ending != nil && slices.ContainsFunc(ending.Result.Evidence, func(e abi.Evidence) bool { return cited[path.Clean(e.Source)] != nil }):
+				likely = append(likely, record)
+			default:
+				others = append(others, record)
+			}
+		}
 	}
-	passage, onItsLine := read.around(place.Start, place.End), c.Line == 0 || c.Line == place.Line
-	if onItsLine || c.Passage == nil || c.Passage.Match == "" {
-		c.Passage = passage
-	}
-	// A search shows one line. A later reading of the file may show those around it.
-	return onItsLine && strings.Contains(strings.TrimSpace(read.Text), "\n")
+	return slices.Concat(likely, []*Record{r}, others)
 }
 
 // A reading is a passage, and the frame that brought it.
@@ -85,43 +120,31 @@ type reading struct {
 	frame  *int
 }
 
-// readings yields what the record read, and then what its descendants had by its attempt.
 func (r *Record) readings(ctx context.Context) iter.Seq2[reading, error] {
 	return func(yield func(reading, error) bool) {
 		own := r.stored.Start.Path
-		for _, agent := range r.run.Agents {
-			for index, record := range slices.Backward(agent.Records) {
-				below := strings.HasPrefix(agent.Path, own+".") && record.Attempt <= r.Attempt
-				if (record == r || below) && !record.read(ctx, reading{agent: agent.Path, record: index}, yield) {
-					return
-				}
+		read := reading{agent: own, record: slices.Index(r.run.Agent(own).Records, r)}
+		for _, read.Source = range r.attachments() {
+			if !yield(read, nil) {
+				return
 			}
 		}
-	}
-}
-
-func (r *Record) read(ctx context.Context, read reading, yield func(reading, error) bool) (more bool) {
-	for _, read.Source = range r.attachments() {
-		if !yield(read, nil) {
-			return false
-		}
-	}
-	seq := 0
-	for frame, err := range r.run.from.Frames(ctx, r.stored.Writer) {
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-			yield(reading{}, err)
-			return false
-		}
-		if read.frame = new(seq); frame.Outcome != nil {
-			for _, read.Source = range frame.Outcome.Sources {
-				if !yield(read, nil) {
-					return false
+		seq := 0
+		for frame, err := range r.run.from.Frames(ctx, r.stored.Writer) {
+			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+				yield(reading{}, err)
+				return
+			}
+			if read.frame = new(seq); frame.Outcome != nil {
+				for _, read.Source = range frame.Outcome.Sources {
+					if !yield(read, nil) {
+						return
+					}
 				}
 			}
+			seq++
 		}
-		seq++
 	}
-	return true
 }
 
 // attachments can be quoted only at the root, since an agent wrote those of any other brief.

@@ -1,8 +1,10 @@
 package view_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -46,7 +48,7 @@ func TestEvidenceStandsBesideItsSource(t *testing.T) {
 		j := journal.NewMemory(1 << 20)
 		record(t, j, "0", 0, nil)
 		record(t, j, "0.1", 0, quoting(test.item), reading("ferry.md", 6, "  leaves at nine.\n"), reading("https://example.com/", 0, "早渡船"))
-		record(t, j, "0.1.1", 0, nil, tool("nothing"), reading("ferry.md", 1, ferry))
+		record(t, j, "0.1.1", 0, quoting(abi.Evidence{Source: "ferry.md"}), tool("nothing"), reading("ferry.md", 1, ferry))
 		record(t, j, "0.10", 0, nil, reading("secret.md", 1, "hidden"))
 		record(t, j, "0.1.2", 1, nil, reading("later.md", 1, "later"))
 		citations := must(must(view.Open(t.Context(), j, "run")).Agent("0.1").Last().Evidence(t.Context()))
@@ -57,6 +59,29 @@ func TestEvidenceStandsBesideItsSource(t *testing.T) {
 		if got != test.want || citations[0].Evidence != test.item {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
+	}
+}
+
+type countingReader struct {
+	journal.Reader
+	read []string
+}
+
+func (c *countingReader) Frames(ctx context.Context, w journal.Writer) iter.Seq2[journal.Frame, error] {
+	c.read = append(c.read, w.Path)
+	return c.Reader.Frames(ctx, w)
+}
+
+func TestOfAgentsThatHaveEndedOnlyThoseCitedAreRead(t *testing.T) {
+	j := journal.NewMemory(1 << 20)
+	record(t, j, "0", 0, quoting(abi.Evidence{Source: "7", Line: 1, Quote: "text"}))
+	for i := range 20 {
+		name := fmt.Sprint(i + 1)
+		record(t, j, "0."+name, 0, quoting(abi.Evidence{Source: name}), reading(name, 1, "text"))
+	}
+	from := &countingReader{Reader: j}
+	if citations := must(must(view.Open(t.Context(), from, "run")).Agents[0].Last().Evidence(t.Context())); citations[0].Passage == nil || !slices.Equal(from.read, []string{"0.7"}) {
+		t.Errorf("got %+v from the frames of %q", citations, from.read)
 	}
 }
 

@@ -26,6 +26,7 @@ func (w *world) watchARunAndAnswerIt(t *testing.T) {
 	tab.sees(`[id="agent-0.1"]`, "calling a model")
 	tab.sees(`[id="agent-0.2"]`, "done")
 	tab.sees(".ask", "Which pier?")
+	tab.until(`document.querySelector('[id="agent-0"] [role=meter]').ariaValueMax === "90000"`)
 
 	tab.press("a\tThe north t")
 	tab.shoot("live")
@@ -37,6 +38,8 @@ func (w *world) watchARunAndAnswerIt(t *testing.T) {
 	tab.until(`scrollY === 150 && document.activeElement.value === "The north t"`)
 
 	// A stream that breaks goes on where it stopped.
+	tab.visit("/runs/" + id + "/activity")
+	tab.sees(".activity", "Which pier?")
 	before := len(tab.sent("/events"))
 	tab.excused = []string{"/events", "net::ERR_"}
 	w.server.CloseClientConnections()
@@ -50,9 +53,7 @@ func (w *world) watchARunAndAnswerIt(t *testing.T) {
 	if answers, _ := guesttest.Reply[[]string](t, w.result(t, id), 1); len(answers) != 1 || answers[0] != "The north two" {
 		t.Errorf("the agent got %q", answers)
 	}
-	tab.until(`!document.querySelector(".ask") && document.querySelector('[id="agent-0"] [role=meter]').ariaValueMax === "90000"`)
-
-	tab.press("6")
+	tab.until(`!document.querySelector(".ask")`)
 	tab.sees(".activity li:first-child", "finished")
 	tab.until(`[...document.querySelectorAll(".activity li > .path")].reverse().every((e, i) => e.textContent == i + 1)`)
 	tab.shoot("activity")
@@ -68,9 +69,17 @@ func (w *world) pollARunWithoutEvents(t *testing.T) {
 	tab := w.open(t, "/runs")
 	tab.click(`a[href$="` + id + `"]`)
 	tab.sees(".lane", "calling a model")
+	tab.excused = []string{"502"}
+	w.down.Store(true)
+	defer w.down.Store(false)
+	tab.sees(".stale", "502")
+	tab.sees(".lane", "calling a model")
+	tab.shoot("stale")
+	w.down.Store(false)
 	release()
 	must(0, <-ended)
 	tab.sees(".lane", "done")
+	tab.until(`document.querySelector(".stale:empty")`)
 	tab.press("6")
 	tab.sees(".empty", "No events")
 }
@@ -83,6 +92,7 @@ func (w *world) decideApprovals(t *testing.T) {
 	tab := w.open(t, "/runs/"+id)
 	tab.sees(".approval dd", `cat notes\u202e;rm\u200b\u000d\u00a0<b>x</b>`)
 	tab.sees(".approval dd", "9007199254740993")
+	tab.sees(".lane", "awaiting approval")
 	tab.shoot("approval")
 	tab.press("a\t")
 	tab.hasFocus("Refuse")

@@ -2,6 +2,7 @@ package viewer_test
 
 import (
 	"fmt"
+	"path"
 	"strings"
 	"testing"
 
@@ -117,7 +118,6 @@ func (w *world) markupStaysText(t *testing.T) {
 	id := w.run(t, agent, runtime.RunOptions{Allow: []string{"Echo", memory.WriteTool, memory.ReadTool}, Task: "markup"}, brief)
 	run, root := "/runs/"+id, "/runs/"+id+"/agents/0"
 	tab := w.open(t, "/runs")
-	tab.do(chromedp.EmulateViewport(390, 800))
 	for _, view := range [][]string{
 		{"/runs", "td .name", "td .muted"}, {run, "h1", ".goal", ".lane .name"}, {run + "/result", "p.prose", ".bullets", "blockquote", "mark"},
 		{run + "/windows", ".charts .name"}, {run + "/flow", ".node .name", ".node.note"}, {run + "/memory", ".entry h3", ".entry p", ".proposal dd"},
@@ -128,7 +128,9 @@ func (w *world) markupStaysText(t *testing.T) {
 			tab.sees(selector, markup)
 		}
 		tab.until(`!window.ran && !document.querySelector("main img, body script, main [style]") && !document.body.textContent.includes("\u202e")`)
+		tab.do(chromedp.EmulateViewport(390, 800))
 		tab.until("document.documentElement.scrollWidth <= innerWidth")
+		tab.shoot("markup-" + path.Base(strings.Replace(view[0], id, "run", 1)))
 	}
 }
 

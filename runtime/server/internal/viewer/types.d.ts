@@ -19,7 +19,7 @@ interface Limits {
 	model_calls?: number;
 	tool_calls?: number;
 	children?: number;
-	memory?: string;
+	memory?: number;
 	timeout?: string;
 }
 

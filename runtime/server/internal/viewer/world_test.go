@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/airlock/airlock/abi"
@@ -49,6 +50,8 @@ type world struct {
 	puppet abi.Agent
 	// held has a channel for each prompt that the model keeps waiting.
 	held sync.Map
+	// down makes the server fail, as a proxy does while it restarts.
+	down atomic.Bool
 }
 
 func must[T any](value T, err error) T {
@@ -86,7 +89,13 @@ func newWorld(t *testing.T) *world {
 		tenants.Attach(airlock)
 		return tenants, airlock, nil
 	}}))
-	w.server = httptest.NewServer(http.StripPrefix("/under/a/prefix", served))
+	w.server = httptest.NewServer(http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
+		if w.down.Load() {
+			writer.WriteHeader(http.StatusBadGateway)
+		} else {
+			http.StripPrefix("/under/a/prefix", served).ServeHTTP(writer, request)
+		}
+	}))
 	t.Cleanup(func() {
 		_ = served.Shutdown(t.Context())
 		w.server.Close()

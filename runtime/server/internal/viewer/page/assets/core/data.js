@@ -5,7 +5,7 @@ import { redraw } from "./state.js";
 
 /** @template T @typedef {{data?: T, error?: ApiError}} Loaded */
 
-/** @type {Map<string, Loaded<unknown> & {version?: unknown, tried?: number, busy?: boolean, wanted?: boolean}>} */
+/** @type {Map<string, Loaded<unknown> & {version?: unknown, tried?: number, busy?: AbortController, wanted?: boolean}>} */
 const entries = new Map();
 
 /** Counts refreshes. As a version, it keeps data fresh. */
@@ -33,9 +33,10 @@ export function use(path, version, parse = JSON.parse) {
 	if (entry.error) refreshEvery(2000);
 	const failedEarlier = entry.error && entry.tried !== pulse;
 	if (!entry.busy && (entry.version !== version || failedEarlier)) {
-		Object.assign(entry, { version, tried: pulse, busy: true });
+		const busy = new AbortController();
+		Object.assign(entry, { version, tried: pulse, busy });
 		const began = performance.now();
-		request(path)
+		request(path, { signal: busy.signal })
 			.then(async (response) => Object.assign(entry, { data: parse(await response.text()), error: undefined }))
 			.catch((error) => {
 				entry.error = error instanceof ApiError ? error : new ApiError(0, "The server's answer could not be read.");
@@ -44,7 +45,7 @@ export function use(path, version, parse = JSON.parse) {
 			.finally(() => {
 				const ended = performance.now();
 				restUntil = Math.max(restUntil, ended + Math.min(restFactor * (ended - began), 10_000));
-				entry.busy = false;
+				entry.busy = undefined;
 				redraw();
 			});
 	}
@@ -56,7 +57,7 @@ export function tracking(drawing) {
 	interval = 20_000;
 	for (const entry of entries.values()) entry.wanted = false;
 	drawing();
-	for (const [path, entry] of entries) if (!entry.wanted) entries.delete(path);
+	for (const [path, entry] of entries) if (!entry.wanted && entries.delete(path)) entry.busy?.abort();
 }
 
 /** Asks, for the view being drawn, for a refresh at least so often. @param {number} milliseconds */

@@ -10,8 +10,7 @@ const svgTags = new Set(["svg", "g", "path", "rect", "line", "circle", "text", "
 const made = new WeakMap();
 
 /**
- * Describes an element. Three kinds of attribute are special: "key" tells it from its
- * siblings, "initial" is a field's first value, and "on…" is a listener.
+ * Describes an element. The attribute "key" tells it from its siblings, and "on…" is a listener.
  * @param {string} selector a tag and its classes, as in "p.note"
  * @param {Attributes} [attributes]
  * @param {Child[]} children
@@ -64,8 +63,7 @@ function flatten(children, prefix, flat) {
 function create(child) {
 	if (typeof child === "string") return document.createTextNode("");
 	if (svgTags.has(child.tag)) return document.createElementNS("http://www.w3.org/2000/svg", child.tag);
-	const element = document.createElement(child.tag);
-	return "initial" in child.attributes ? Object.assign(element, { value: child.attributes.initial }) : element;
+	return document.createElement(child.tag);
 }
 
 /** @param {ChildNode} node @param {string} key @param {VNode | string} child */
@@ -81,12 +79,18 @@ function update(node, key, child) {
 	made.set(node, { key, attributes: child.attributes });
 	for (const name in { ...before, ...child.attributes }) {
 		const value = child.attributes[name];
-		if (value === before[name] || name === "key" || name === "initial") continue;
+		if (value === before[name] || name === "key") continue;
 		if (name.startsWith("on")) element.addEventListener(name.slice(2), dispatch);
+		else if (name === "value") fill(/** @type {HTMLInputElement} */ (element), String(value ?? ""));
 		else if (value === undefined || (value === false && !name.startsWith("aria-"))) element.removeAttribute(name);
 		else element.setAttribute(name, tamed(String(value)));
 	}
 	patch(element, child.children);
+}
+
+/** A field that is being typed in is left alone. @param {HTMLInputElement} field @param {string} value */
+function fill(field, value) {
+	if (field !== document.activeElement) field.value = value;
 }
 
 /** @param {Event} event */

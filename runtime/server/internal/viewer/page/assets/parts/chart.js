@@ -51,7 +51,7 @@ export function windowChart(subject, frames, current) {
 			"svg",
 			{},
 			[0, Math.round(top / 2), top].map(level),
-			h("text", { x: "100%", y: -6, "text-anchor": "end" }, `limit ${short(limit)}`),
+			h("text", { x: "100%", y: -6, "text-anchor": "end" }, `limit ${short(limit)}${limit > top ? ", off the scale" : ""}`),
 			ticks(span, 5).map((at) => h("text", { x: percent(at / span), y: "100%", dy: 17 }, at ? duration(at) : "0")),
 			h(
 				"svg",

@@ -39,13 +39,17 @@ function limitFields(limits, reached) {
 		const kind = name === "memory" || name === "timeout" ? {} : { type: "number", min: 0, step: name === "cost" ? "any" : 1 };
 		const hit = reached?.replaceAll("-", "_") === name;
 		const label = h("span", { class: hit ? "reached" : "" }, words(name), hit && " (reached)");
-		return h("label", {}, label, h("input", { name, placeholder: limits[name] ?? "none", ...kind }));
+		return h("label", {}, label, h("input", { name, placeholder: placeholderOf(limits, name), ...kind }));
 	}
 	return [
 		h("p", {}, "What was paid for is reused. A limit that you leave empty stays as it was."),
 		h("div.fields", {}, raisable.map(limitField)),
 	];
 }
+
+/** @param {Limits} limits @param {keyof Limits} name */
+const placeholderOf = (limits, name) =>
+	name === "memory" && limits.memory ? `${limits.memory / 2 ** 20}MiB` : (limits[name] ?? "none");
 
 /** @param {FormData} fields */
 function limitsIn(fields) {

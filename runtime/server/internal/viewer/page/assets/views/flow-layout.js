@@ -50,7 +50,10 @@ export function layOut(tree, graph) {
 	/** @param {string} node */
 	const boxOf = (node) => boxes.get(idOf(writers.get(node) ?? {}));
 	/** @param {Graph["edges"]} edges */
-	const levelOf = (edges) => ((boxOf(edges[0].from)?.y ?? 3) + (boxOf(edges[0].to)?.y ?? 3)) / 2;
+	function levelOf(edges) {
+		const readers = edges.reduce((sum, { to }) => sum + (boxOf(to)?.y ?? 3), 0) / edges.length;
+		return ((boxOf(edges[0].from)?.y ?? 3) + readers) / 2;
+	}
 	let free = 3;
 	for (const [id, edges] of drawn.sort(([, a], [, b]) => levelOf(a) - levelOf(b))) {
 		const { from, key, version, layer, scope } = edges[0];

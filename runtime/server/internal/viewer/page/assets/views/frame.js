@@ -46,7 +46,7 @@ export function frameBody(subject, detail) {
 		detail.error && notice("bad", h("strong", {}, detail.error.code), " ", detail.error.message),
 		detail.denials?.map((denial) => denial.message !== detail.error?.message && notice("warn", "Denied: ", denial.message)),
 		detail.stored && [
-			h("h3", {}, "Stored, and shown to a model"),
+			h("h3", {}, "Did a model see what this frame stored?"),
 			h(
 				"ul.stored",
 				{},

@@ -40,7 +40,11 @@ function memory(where) {
 		const { versions } = route().query;
 		const current = all.filter((entry) => entry.status !== "updated");
 		const [shown, pager] = paged(versions ? all : current, 60);
-		const toggle = h("a", { href: here({ versions: versions ? "" : "all" }) }, versions ? "Hide old versions" : "Show old versions");
+		const toggle = h(
+			"a",
+			{ href: here({ versions: versions ? "" : "all" }) },
+			versions ? "Hide old versions" : "Show old versions",
+		);
 		return [h("div.notes", {}, shown.map(entry)), pager, current.length < all.length && h("p", {}, toggle)];
 	}
 

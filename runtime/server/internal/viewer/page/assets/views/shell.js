@@ -75,7 +75,7 @@ function signInForm() {
 		"form.card.sign-in",
 		{ onsubmit: submitting((fields) => signIn(String(fields.get("token")))) },
 		h("h1", {}, "Sign in"),
-		h("p.muted", {}, "Paste a token from ", h("code", {}, "airlock token"), ". Only this tab keeps it."),
+		h("p.muted", {}, "Paste a token from ", h("code", {}, "airlock token new"), ". Only this tab keeps it."),
 		h(
 			"label",
 			{},

@@ -11,8 +11,9 @@ import { nameOf } from "../parts/subject.js";
 
 const pageSize = 100;
 
-/** @param {Tree} tree */
-export function timeline(tree) {
+/** @param {Tree} tree @param {Run} run */
+export function timeline(tree, run) {
+	const awaiting = new Set(run.approvals?.map((approval) => approval.path));
 	const [folded, setFolded] = local("folded", /** @type {Set<string>} */ (new Set()));
 	const [focused, setFocused] = local("focused agent", "0");
 	const [shown, pager] = paged(visible(tree.agents, folded), pageSize);
@@ -48,7 +49,9 @@ export function timeline(tree) {
 				h("span.twist", expanded === undefined ? {} : { onclick: toggle }),
 				h("span.clip", { title: agent.goal }, nameOf(agent), " ", h("bdi.muted", {}, agent.subject ?? agent.goal)),
 			),
-			h("span.state.clip", { class: toneOf(agent.status), title: agent.failure?.message }, stateOf(agent)),
+			awaiting.has(path)
+				? h("span.state.clip.warn", {}, "awaiting approval")
+				: h("span.state.clip", { class: toneOf(agent.status), title: agent.failure?.message }, stateOf(agent)),
 			h(
 				"svg.track",
 				{ "aria-hidden": true },
