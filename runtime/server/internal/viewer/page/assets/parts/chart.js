@@ -18,7 +18,7 @@ export function windowChart(subject, frames, current) {
 	const limit = subject.record.limits.window ?? 0;
 	const peak = calls.reduce((most, call) => Math.max(most, call.tokens), 1);
 	// A limit far above all calls would flatten them.
-	const top = limit >= peak && limit <= 20 * peak ? limit : peak;
+	const top = limit >= peak && limit <= 20 * peak ? limit : 10 * Math.ceil(peak / 8);
 	const last = frames[frames.length - 1];
 	const span = Math.max(last.at + last.seconds, 0.001);
 	const points = calls.map((call) => ({ ...call, x: call.frame.at / span, y: 1 - call.tokens / top }));

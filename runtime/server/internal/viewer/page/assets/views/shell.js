@@ -25,7 +25,7 @@ export function shell() {
 	return [
 		h("button.skip", { onclick: () => document.querySelector("main")?.focus() }, "Skip to the content"),
 		topBar(tenant?.data),
-		h("div.stale", { role: "status" }, stale && `${stale.message} This is what it last said. Trying again…`),
+		h("div.stale", { role: "status" }, stale && `${stale.message} What you see may be out of date. Trying again…`),
 		h("main", { tabindex: -1 }, h("div", { key: tenant ? route().path.slice(0, 2).join("/") : "sign in" }, content)),
 		helpDialog(),
 	];
