@@ -10,14 +10,18 @@ import (
 // A write takes its locks in this order: its claim, its run, the ledger's rows, its record.
 const lockRun = `SELECT FROM runs WHERE name = $1 FOR UPDATE`
 
+// runNamed is a run's id. Queries have it in place of a join, and name a record by one
+// key alone, so that no plan made while the tables were small reads a whole index.
+const runNamed = `(SELECT id FROM runs WHERE name = $1)`
+
 // Begin implements [journal.Journal]. It refuses, with [journal.ErrRunning], the root of
 // a run that is running elsewhere, unless the context's claim has replaced that run's.
 func (s *Store) Begin(ctx context.Context, start journal.Start, module []byte) (journal.Writer, error) {
 	ctx = context.WithoutCancel(ctx)
 	var run int64
 	var kept bool
-	err := s.peek(ctx, func(ctx context.Context, t *tx) error {
-		return t.row(ctx, `SELECT coalesce((SELECT id FROM runs WHERE name = $1), 0), EXISTS (SELECT FROM modules WHERE digest = $2)`,
+	err := s.lookUp(ctx, func(ctx context.Context, t *tx) error {
+		return t.row(ctx, `SELECT coalesce(`+runNamed+`, 0), EXISTS (SELECT FROM modules WHERE digest = $2)`,
 			raw(start.Run), raw(start.Module)).Scan(&run, &kept)
 	})
 	if err == nil && run != 0 {

@@ -35,7 +35,7 @@ func (s *Store) AddEvents(ctx context.Context, events []store.Event) error {
 
 // Events implements [store.EventLog].
 func (s *Store) Events(ctx context.Context, run string, after int64, limit int) (events []store.Event, err error) {
-	err = s.peek(ctx, func(ctx context.Context, t *tx) error {
+	err = s.lookUp(ctx, func(ctx context.Context, t *tx) error {
 		events = nil
 		return t.each(ctx, func(rows pgx.Rows) error {
 			event := store.Event{Run: run}

@@ -91,11 +91,12 @@ func (s *Store) addStep(ctx context.Context, w journal.Writer, step record.Step,
 		if first != nil {
 			first(t)
 		}
+		var path raw
 		to, superseded := openRecord{epoch: w.Epoch, run: text.id}, false
-		err := t.row(ctx, `SELECT `+heldColumns+`, tenant, progress, superseded FROM records, `+heldSums+` WHERE epoch = $1 AND path = $2 FOR UPDATE OF records`,
-			w.Epoch, raw(w.Path)).Scan(append(to.held(), &to.tenant, &to.progress, &superseded)...)
+		err := t.row(ctx, `SELECT `+heldColumns+`, path, tenant, progress, superseded FROM records, `+heldSums+` WHERE epoch = $1 FOR UPDATE OF records`,
+			w.Epoch).Scan(append(to.held(), &path, &to.tenant, &to.progress, &superseded)...)
 		switch {
-		case errors.Is(err, pgx.ErrNoRows):
+		case errors.Is(err, pgx.ErrNoRows), err == nil && string(path) != w.Path:
 			return journal.ErrNotFound
 		case err != nil:
 			return err
@@ -117,8 +118,8 @@ func (s *Store) textOf(ctx context.Context, w journal.Writer) (text *runText, nu
 		return text, number, nil
 	}
 	var run, epoch int64
-	err = s.peek(ctx, func(ctx context.Context, t *tx) error {
-		return t.row(ctx, `SELECT run, epoch, number FROM runs JOIN records ON run = id WHERE name = $1 AND path = $2 AND NOT superseded`,
+	err = s.lookUp(ctx, func(ctx context.Context, t *tx) error {
+		return t.row(ctx, `SELECT run, epoch, number FROM records WHERE run = `+runNamed+` AND path = $2 AND NOT superseded`,
 			raw(w.Run), raw(w.Path)).Scan(&run, &epoch, &number)
 	})
 	switch {

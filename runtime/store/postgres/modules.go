@@ -14,7 +14,7 @@ import (
 // Module implements [journal.Reader].
 func (s *Store) Module(ctx context.Context, digest string) ([]byte, error) {
 	var code []byte
-	err := s.peek(ctx, func(ctx context.Context, t *tx) error {
+	err := s.lookUp(ctx, func(ctx context.Context, t *tx) error {
 		return t.row(ctx, `SELECT code FROM modules WHERE digest = $1`, raw(digest)).Scan(&code)
 	})
 	if errors.Is(err, pgx.ErrNoRows) {

@@ -56,11 +56,10 @@ func (s *Store) pruneRun(ctx context.Context, filter store.Filter) (run store.Su
 				return err
 			}
 		}
-		const id = `(SELECT id FROM runs WHERE name = $1)`
 		// This waits for the run's writers, so that what follows sees all that they added.
-		t.queue(`DELETE FROM records WHERE run = `+id, name)
-		t.queue(`DELETE FROM entries WHERE run = `+id, name)
-		t.queue(`WITH freed AS (DELETE FROM holdings WHERE tenant = $2 AND run = `+id+` RETURNING journal, artifacts)
+		t.queue(`DELETE FROM records WHERE run = `+runNamed, name)
+		t.queue(`DELETE FROM entries WHERE run = `+runNamed, name)
+		t.queue(`WITH freed AS (DELETE FROM holdings WHERE tenant = $2 AND run = `+runNamed+` RETURNING journal, artifacts)
 			SELECT add_holding($2, 0, -coalesce(sum(journal), 0)::bigint, -coalesce(sum(artifacts), 0)::bigint) FROM freed`, name, raw(run.Tenant))
 		t.queue(`DELETE FROM event_counts WHERE run = $1`, name)
 		t.queue(`DELETE FROM events WHERE run = $1`, name)

@@ -83,6 +83,7 @@ func (s *Store) Records(ctx context.Context, run string) (records []journal.Reco
 		progress record.Progress
 	}
 	err = s.read(ctx, func(ctx context.Context, t *tx) error {
+		t.queue(byIndex)
 		var id int64
 		var found []row
 		known := map[int64][]byte{}
@@ -93,9 +94,9 @@ func (s *Store) Records(ctx context.Context, run string) (records []journal.Reco
 			found, known[next.number<<32], known[next.number<<32+1] = append(found, next), start, ending
 			return err
 		}, `SELECT run, epoch, path, number, progress,
-				(SELECT pack FROM entries WHERE run = runs.id AND id = number::bigint << 32),
-				(SELECT pack FROM entries WHERE run = runs.id AND id = (number::bigint << 32) + 1)
-			FROM runs JOIN records ON run = runs.id WHERE name = $1 ORDER BY number`, raw(run))
+				(SELECT pack FROM entries WHERE run = records.run AND id = number::bigint << 32),
+				(SELECT pack FROM entries WHERE run = records.run AND id = (number::bigint << 32) + 1)
+			FROM records WHERE run = `+runNamed+` ORDER BY number`, raw(run))
 		var reader record.Reader
 		fetchInto(ctx, t, id, &reader, known)
 		records = make([]journal.Record, len(found))
@@ -118,10 +119,11 @@ func (s *Store) Records(ctx context.Context, run string) (records []journal.Reco
 func (s *Store) Frames(ctx context.Context, w journal.Writer) iter.Seq2[journal.Frame, error] {
 	return record.Frames(func(reader *record.Reader, read record.Batch) error {
 		return s.diagnose(s.read(ctx, func(ctx context.Context, t *tx) error {
+			t.queue(byIndex)
 			var run, number int64
 			var p record.Progress
-			err := t.row(ctx, `SELECT run, number, progress FROM records JOIN runs ON run = id WHERE epoch = $1 AND name = $2 AND path = $3`,
-				w.Epoch, raw(w.Run), raw(w.Path)).Scan(&run, &number, &p)
+			err := t.row(ctx, `SELECT run, number, progress FROM (SELECT * FROM records WHERE epoch = $2 OFFSET 0) AS found WHERE run = `+runNamed+` AND path = $3`,
+				raw(w.Run), w.Epoch, raw(w.Path)).Scan(&run, &number, &p)
 			if errors.Is(err, pgx.ErrNoRows) {
 				return record.NoRun(w.Run)
 			} else if err != nil {
@@ -137,9 +139,11 @@ func (s *Store) Frames(ctx context.Context, w journal.Writer) iter.Seq2[journal.
 func (s *Store) LastHandoff(ctx context.Context, tenant, task string) (run string, result abi.Result, err error) {
 	var ending *journal.Ending
 	err = s.read(ctx, func(ctx context.Context, t *tx) error {
+		t.queue(byIndex)
 		var id, number int64
-		err := t.row(ctx, `SELECT name, id, number FROM runs JOIN records ON run = id
-			WHERE runs.tenant = $1 AND task = $2 AND path = $3 AND handoff IS NOT NULL ORDER BY handoff DESC, epoch DESC LIMIT 1`,
+		err := t.row(ctx, `SELECT name, id, number FROM runs,
+			LATERAL (SELECT epoch, number, handoff FROM records WHERE run = id AND path = $3 AND handoff IS NOT NULL OFFSET 0) AS roots
+			WHERE tenant = $1 AND task = $2 ORDER BY handoff DESC, epoch DESC LIMIT 1`,
 			raw(tenant), raw(task), raw(record.Root)).Scan((*raw)(&run), &id, &number)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return record.NoHandoff(task)

@@ -40,7 +40,7 @@ func runsOf(f store.Filter) (q selection) {
 
 // Runs implements [store.Store].
 func (s *Store) Runs(ctx context.Context, filter store.Filter) (runs []store.Summary, err error) {
-	err = s.peek(ctx, func(ctx context.Context, t *tx) error {
+	err = s.lookUp(ctx, func(ctx context.Context, t *tx) error {
 		runs, err = summarise(ctx, t, runsOf(filter))
 		return err
 	})
@@ -92,7 +92,7 @@ func summarise(ctx context.Context, t *tx, q selection) ([]store.Summary, error)
 
 // Spent implements [store.Store].
 func (s *Store) Spent(ctx context.Context, tenant string, since time.Time) (tokens int64, err error) {
-	err = s.peek(ctx, func(ctx context.Context, t *tx) error {
+	err = s.lookUp(ctx, func(ctx context.Context, t *tx) error {
 		return t.row(ctx, `SELECT coalesce(sum(tokens), 0)::bigint FROM spending WHERE tenant = $1 AND hour >= $2`, raw(tenant), record.HourOf(since)).Scan(&tokens)
 	})
 	return tokens, err

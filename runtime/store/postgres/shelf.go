@@ -46,7 +46,7 @@ func (s *Store) Items(ctx context.Context, filter store.ItemFilter) ([]store.Ite
 }
 
 func (s *Store) items(ctx context.Context, q selection) (items []store.Item, err error) {
-	err = s.peek(ctx, func(ctx context.Context, t *tx) error {
+	err = s.lookUp(ctx, func(ctx context.Context, t *tx) error {
 		items = nil
 		return t.each(ctx, func(rows pgx.Rows) error {
 			var item store.Item

@@ -114,7 +114,7 @@ func (s *Store) catchUp(ctx context.Context, text *runText, path string) error {
 	}
 	s.texts.mu.Unlock()
 	read := map[raw]int64{}
-	err := s.peek(ctx, func(ctx context.Context, t *tx) error {
+	err := s.lookUp(ctx, func(ctx context.Context, t *tx) error {
 		return t.each(ctx, func(rows pgx.Rows) error {
 			var path raw
 			var id int64
@@ -124,9 +124,9 @@ func (s *Store) catchUp(ctx context.Context, text *runText, path string) error {
 			}
 			read[path] = max(read[path], id)
 			return text.index.Restore(id, data)
-		}, `SELECT path, id, pack FROM unnest($2::bytea[], $3::bigint[]) AS line (path, after) JOIN records USING (path),
-			LATERAL (SELECT id, pack FROM entries WHERE run = $1 AND id > greatest(after, (number::bigint << 32) - 1) AND id < (number + 1::bigint) << 32 OFFSET 0) AS unseen
-			WHERE run = $1`, text.id, paths, after)
+		}, `SELECT path, id, pack FROM unnest($2::bytea[], $3::bigint[]) AS line (path, after),
+			LATERAL (SELECT number FROM records WHERE run = $1 AND path = line.path OFFSET 0) AS earlier,
+			LATERAL (SELECT id, pack FROM entries WHERE run = $1 AND id > greatest(after, (number::bigint << 32) - 1) AND id < (number + 1::bigint) << 32 OFFSET 0) AS unseen`, text.id, paths, after)
 	})
 	if err != nil {
 		return s.diagnose(err)

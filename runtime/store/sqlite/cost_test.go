@@ -1,11 +1,9 @@
 package sqlite
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -96,30 +94,6 @@ func benchmarkCalls(b *testing.B, tokens int, kind string) {
 	}
 }
 
-// BenchmarkChildren writes 16 children at once, each with 20 frames, of which one reaches a model.
 func BenchmarkChildren(b *testing.B) {
-	ctx, s, child := b.Context(), openAt(b, freshPath(b), store.Options{}), 0
-	sample.Begin(b, s, sample.RootOf("run"))
-	var children sync.WaitGroup
-	for b.Loop() {
-		for range 16 {
-			child++
-			start, text := journal.Start{Run: "run", Path: fmt.Sprint("0.", child), Module: "m"}, sample.Prose(uint64(child), 4000)
-			children.Go(func() {
-				w, err := s.Begin(ctx, start, []byte("code"))
-				for seq := 0; seq < 20 && err == nil; seq++ {
-					if err = s.Intend(ctx, w, seq, journal.Intent{Request: text[:200*seq]}); err == nil && seq == 10 {
-						err = s.Stake(ctx, w, seq, abi.Usage{ModelCalls: 1})
-					}
-					err = cmp.Or(err, s.Conclude(ctx, w, seq, journal.Outcome{Reply: text[:100]}))
-				}
-				if err := cmp.Or(err, s.End(ctx, w, journal.Ending{})); err != nil {
-					b.Error(err)
-				}
-			})
-		}
-		children.Wait()
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(b.Elapsed().Seconds()*1e3/float64(child), "ms/child")
+	sample.BenchmarkChildren(b, openAt(b, freshPath(b), store.Options{}))
 }

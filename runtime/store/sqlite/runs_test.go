@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
@@ -86,4 +87,25 @@ func TestPruneTakesSmallerStepsOnAFullDisk(t *testing.T) {
 			t.Errorf("with room for %d: got %v, and %d are left", room, err, left)
 		}
 	}
+}
+
+func TestPruningSweepsUpWhatBelongsToNoRun(t *testing.T) {
+	s := openAt(t, freshPath(t), store.Options{})
+	sample.WantStraysSwept(t, s, func() error {
+		_, err := s.writer.Exec(`UPDATE items SET written = written - 25 * 3600000; UPDATE events SET written = written - 25 * 3600000`)
+		return err
+	})
+}
+
+func TestARunWhoseEndingWasRefusedIsInterruptedOnceWritesWork(t *testing.T) {
+	s := openAt(t, freshPath(t), store.Options{})
+	w := sample.Begin(t, s, sample.RootOf("run"))
+	_, err := s.writer.Exec(`PRAGMA query_only = 1`)
+	noError(t, err)
+	sample.WantWords(t, s.End(t.Context(), w, journal.Ending{}), "cannot be used")
+	_, err = s.writer.Exec(`PRAGMA query_only = 0`)
+	for run := (store.Summary{}); err == nil && run.Status != store.Interrupted; time.Sleep(10 * time.Millisecond) {
+		run, err = s.Run(t.Context(), "run")
+	}
+	noError(t, err)
 }

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"context"
 	"fmt"
 	"strings"
 )
@@ -31,4 +32,15 @@ func (q *selection) add(piece string, values ...any) {
 		piece = strings.Replace(piece, "?", fmt.Sprint("$", len(q.args)), 1)
 	}
 	q.clause += " " + piece
+}
+
+// byIndex keeps the server from holding on to a plan that suited a table while it was nearly empty.
+const byIndex = `SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)`
+
+// lookUp is peek for one query that has an index.
+func (s *Store) lookUp(ctx context.Context, look body) error {
+	return s.peek(ctx, func(ctx context.Context, t *tx) error {
+		t.queue(byIndex)
+		return look(ctx, t)
+	})
 }
