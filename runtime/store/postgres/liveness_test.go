@@ -93,9 +93,10 @@ func TestRestartsCostALiveRunNothing(t *testing.T) {
 	}
 	for _, how := range []postgrestest.Shutdown{postgrestest.Immediate, postgrestest.Fast} {
 		goOn()
+		succeeds(t, execute(ctx, s, `UPDATE lease_uptime SET since = now() - interval '1h'`))
+		server.Restart(t, how)
 		// The lease of a store that has yet to reach the server again.
 		succeeds(t, execute(ctx, s, `INSERT INTO leases VALUES (-1, now() - interval '1h') ON CONFLICT DO NOTHING`), execute(ctx, s, `UPDATE runs SET lease = -1`))
-		server.Restart(t, how)
 		sample.WantStatus(t, s, "run", store.Running)
 	}
 	goOn()

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/membench"
@@ -19,8 +18,6 @@ func memoryOver(t testing.TB, s memory.Store, options memory.Options) *memory.Me
 	noError(t, err)
 	return m
 }
-
-func wholeGrant(tool string) host.Scope { return host.Grants{{{Tool: tool}}}.Scope(tool) }
 
 // wantMemorySound checks that the quota's sums and the index match the rows.
 func wantMemorySound(t *testing.T, s *Store) {
