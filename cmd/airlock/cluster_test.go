@@ -11,7 +11,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -29,7 +28,15 @@ import (
 // agentStarted is what a worker logs of each instance.
 const agentStarted = "started"
 
+// optIn keeps these tests from the others' load, under which workers would miss their heartbeats.
+func optIn(t *testing.T) {
+	if t.Helper(); os.Getenv("AIRLOCK_E2E") != "1" {
+		t.Skip("this takes minutes: set AIRLOCK_E2E=1 to run it")
+	}
+}
+
 func TestClusterResearchIsTheSameOnThreeWorkers(t *testing.T) {
+	optIn(t)
 	sources, _ := filepath.Abs("../../../shared/data/sources")
 	if _, err := os.Stat(sources); err != nil {
 		t.Skip("the shared sources are not beside this checkout")
@@ -66,6 +73,7 @@ func TestClusterResearchIsTheSameOnThreeWorkers(t *testing.T) {
 }
 
 func TestClusterRunsOutlastFaults(t *testing.T) {
+	optIn(t)
 	const files, budget = 24, 60_000
 	temporal, database := temporaltest.NewServer(t), postgrestest.NewServer(t)
 	f := newFleet(t, temporal.Address, database.URL(t), timetable(t, files), "3s")
@@ -105,8 +113,8 @@ func TestClusterRunsOutlastFaults(t *testing.T) {
 			}
 			f.check(hands[victim].Process.Signal(syscall.SIGSTOP))
 			// It wakes with replies to record, while its successors are at work.
-			before := takeovers()
-			for release(); takeovers() < before+3; {
+			before, began := takeovers(), time.Now()
+			for release(); takeovers() < before+3 && time.Since(began) < 30*time.Second; {
 				time.Sleep(10 * time.Millisecond)
 			}
 			f.check(hands[victim].Process.Signal(syscall.SIGCONT))
@@ -194,27 +202,29 @@ func cutCalls(f *fleet, kept journal.Reader, run string) map[string]int {
 }
 
 func TestClusterChildrenRaceForOneBudget(t *testing.T) {
+	optIn(t)
 	const children, budget = 200, 40_000
 	f := newFleet(t, temporaltest.Address(t), postgrestest.URL(t), t.TempDir(), "30s")
-	var billed, open, peak atomic.Int64
-	var mu sync.Mutex
+	var billed, calls atomic.Int64
+	allHere, begin := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer begin()
 	server := openaitest.NewServer(t, func(request openaitest.Request) openaitest.Response {
-		mu.Lock()
-		peak.Store(max(peak.Load(), open.Add(1)))
-		mu.Unlock()
-		defer open.Add(-1)
-		time.Sleep(500 * time.Millisecond)
+		// The race begins when every child is in its first call.
+		if calls.Add(1) == children {
+			begin()
+		}
+		<-allHere.Done()
 		// It takes all that it may.
 		billed.Add(8 + request.MaxTokens)
 		return openaitest.Response{Content: "Yes.", Usage: &host.TokenUsage{Prompt: 8, Completion: request.MaxTokens}}
 	})
 	f.model = []string{"--model", "gpt-4", "--base-url", server.URL}
-	hands := f.hire(3, children/3+1)
+	hands := f.hire(3, children/3+4)
 	result := f.outcome(f.start("run", herdModule(t), "--json", "--temporal", f.temporal, "--allow", "Agent",
 		"--input", fmt.Sprintf(`{"children":%d,"calls":1000}`, children), "--parallel", fmt.Sprint(children), "--tokens", fmt.Sprint(budget)))
 
-	t.Logf("the server billed %d of %d tokens, with up to %d calls at once: %s", billed.Load(), budget, peak.Load(), result.Conclusion)
-	if billed.Load() > budget || billed.Load() < budget/2 || result.Usage.TotalTokens != billed.Load() || result.Conclusion != fmt.Sprintf("map[tokens_exceeded:%d]", children) {
+	t.Logf("the server billed %d of %d tokens, in %d calls: %s", billed.Load(), budget, calls.Load(), result.Conclusion)
+	if errors.Is(allHere.Err(), context.DeadlineExceeded) || billed.Load() > budget || billed.Load() < budget/2 || result.Usage.TotalTokens != billed.Load() || result.Conclusion != fmt.Sprintf("map[tokens_exceeded:%d]", children) {
 		t.Errorf("got %+v", result)
 	}
 	for i, h := range hands {

@@ -38,7 +38,7 @@ func TestAnEmbedderLinksOnlyWhatItUses(t *testing.T) {
 	if err != nil || !strings.Contains(string(listed), "wazero") {
 		t.Fatalf("go list: %v", err)
 	}
-	if found := regexp.MustCompile(`(?m)^.*(extism|cobra|temporal|sqlite|pgx|oras|modelcontextprotocol|/workspace).*$`).FindAll(listed, -1); found != nil {
+	if found := regexp.MustCompile(`(?m)^.*(extism|cobra|temporal|sqlite|pgx|oras|modelcontextprotocol|opentelemetry|grpc|/workspace).*$`).FindAll(listed, -1); found != nil {
 		t.Errorf("it links %s", found)
 	}
 }
