@@ -92,8 +92,9 @@ func (s *Server) read(ctx context.Context, run ref) (_ *standing, err error) {
 // seen its last event gets its result, and finds its place free.
 func (s *Server) find(ctx context.Context, run ref) (*standing, error) {
 	j := s.jobs.get(run.id)
+	held := j != nil && j.holdVersion.Load() > 0
 	r, err := s.read(ctx, run)
-	if err != nil || j == nil {
+	if err != nil || !held {
 		return r, err
 	}
 	ended := r.journalled.Status != store.Running && r.journalled.Attempts > r.hold.Attempts

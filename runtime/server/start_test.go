@@ -152,13 +152,13 @@ func TestAdmissionIsBounded(t *testing.T) {
 			racers.Go(func() { replies[i] = ann.do(http.MethodPost, "/v1/runs", order("slow")) })
 		}
 		racers.Wait()
-		accepted := slices.DeleteFunc(replies, func(r reply) bool { return r.status == http.StatusTooManyRequests })
+		accepted := slices.DeleteFunc(replies, func(r reply) bool {
+			return r.status == http.StatusTooManyRequests && r.header.Get("Retry-After") == "1" && strings.Contains(string(r.body), "no memory")
+		})
 		// One that had to wait in the pool's queue would not reach the model.
 		if s.untilHeld(len(accepted)); len(accepted) == 0 || len(accepted) == 40 {
 			t.Fatalf("%d were accepted", len(accepted))
 		}
-		s.until("the pool is full", func() bool { return ann.do(http.MethodPost, "/v1/runs", order("slow")).status != http.StatusAccepted })
-		refused(ann, "no memory")
 		s.release()
 		for _, r := range accepted {
 			ann.ends("/v1/runs/"+as[Run](r).ID, abi.Done, "")

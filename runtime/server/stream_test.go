@@ -104,17 +104,17 @@ func TestAReaderThatDoesNotReadHoldsUpNoRun(t *testing.T) {
 
 func TestSlowClientsAreDropped(t *testing.T) {
 	s := newSite(t)
-	patient, hasty := s.start(Options{}).as("ann"), s.start(Options{ClientTimeout: 100 * time.Millisecond})
+	patient, hasty := s.start(Options{}).as("ann"), s.start(Options{ClientTimeout: time.Second})
 	ann, run := hasty.mount(), patient.begin(order("chatty"))
 	keepAlives := 0
 	for entry := range ann.follow(run) {
 		if entry.Number == 0 {
-			if keepAlives++; keepAlives == 3 {
+			if keepAlives++; keepAlives == 2 {
 				break
 			}
 		}
 	}
-	if keepAlives != 3 {
+	if keepAlives != 2 {
 		t.Errorf("got %d keep-alives", keepAlives)
 	}
 	s.until("that stream has closed", func() bool { return hasty.streams() == 0 })

@@ -116,7 +116,7 @@ func (s *Server) adopt(ctx context.Context, listed *standing) {
 	switch refused := refusalIn(err); {
 	case refused != nil && refused.Code == busy:
 		s.backlog.Store(true)
-	case err != nil && refused == nil && !errors.Is(err, store.ErrStale) && ctx.Err() == nil:
+	case err != nil && refused == nil && !errors.Is(err, store.ErrStale) && !s.jobs.isClosed():
 		s.logger.Error("a run could not be taken up", "run", listed.id, "error", err)
 	}
 }
@@ -143,8 +143,8 @@ func (s *Server) tryToAdopt(ctx context.Context, listed *standing) (err error) {
 		if h.Crashes == maxCrashes && !s.putOnTrial(j) {
 			return refuse(busy, "another run is on trial")
 		}
-		if try, err = s.planAgain(ctx, j, r); err != nil {
-			if refused := refusalIn(err); ctx.Err() != nil || refused != nil && refused.retryAfter > 0 && refused.Code != budgetSpent {
+		if try, err = s.planAgain(j.ctx, j, r); err != nil {
+			if refused := refusalIn(err); j.ctx.Err() != nil || refused != nil && refused.retryAfter > 0 && refused.Code != budgetSpent {
 				return err
 			}
 			try = failing(asFinal(err))
