@@ -174,7 +174,8 @@ func TestARunFromTheLastPeriodCountsAgainstThisOne(t *testing.T) {
 
 func TestProcessesWithLedgersOfTheirOwnNoticeEachOther(t *testing.T) {
 	s := newSite(t)
-	first, second := s.serve(hourly(3*callTokens)), s.serve(hourly(3*callTokens))
+	const budget = 3*callTokens - 1
+	first, second := s.serve(hourly(budget)), s.serve(hourly(budget))
 	first.upload("acme", "a", sender(chat, chat, finish("ok")))
 	second.wantSpent(0)
 	first.run("acme", "a")

@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"syscall"
 	"time"
 
 	"github.com/airlock/airlock/abi"
@@ -37,7 +38,7 @@ func Compile() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(exitFault)
 	}
-	os.Exit(0)
+	syscall.Exit(0) // under the race detector, os.Exit would first sleep for a second
 }
 
 func compile(input *bufio.Reader) (v verdict, _ error) {

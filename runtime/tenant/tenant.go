@@ -37,7 +37,7 @@ type Tenant struct {
 
 // Validate reports what is wrong with a tenant.
 func (t Tenant) Validate() error {
-	_, err := t.Grants.parse()
+	_, err := t.parse()
 	switch {
 	case t.Name != "" && !host.ValidName(t.Name):
 		return fmt.Errorf("the tenant's name %.40q is not 1 to 128 letters, digits, '_', '-' and '.'", t.Name)
