@@ -19,6 +19,8 @@ type decision struct {
 	Approve *bool `json:"approve"`
 }
 
+type cancellation struct{}
+
 type resumption struct {
 	Limits abi.Limits `json:"limits,omitzero"`
 }
@@ -46,7 +48,7 @@ func (s *Server) change(c *call, apply func(context.Context, *standing) error) (
 	return Run{}, refuse(unavailable, "the run is passing from one server to another").after(leaseTime)
 }
 
-func (s *Server) cancelRun(c *call) (Run, error) {
+func (s *Server) cancelRun(c *call, _ cancellation) (Run, error) {
 	return s.change(c, func(ctx context.Context, r *standing) error {
 		if !r.open() && !r.listens() {
 			if status := r.summary().Status; status == abi.Done || status == abi.Empty || status == abi.Failed {

@@ -11,7 +11,7 @@ import (
 	"github.com/airlock/airlock/runtime/store"
 )
 
-// A pause is something that can happen to a run while it waits.
+// pauses are what can happen to a run while it waits.
 var pauses = map[string]struct {
 	patience time.Duration
 	restart  func(*process)
@@ -128,6 +128,7 @@ func TestResumeWithAHigherLimit(t *testing.T) {
 	if got := ann.post(http.StatusOK, run+"/cancel", ""); got.Reason != abi.CallsExceeded {
 		t.Errorf("a cancel after the end gives %s", show(got))
 	}
+	ann.post(http.StatusBadRequest, run+"/cancel", `{"force":true}`)
 	ann.post(http.StatusForbidden, run+"/resume", `{"limits":{"model_calls":6}}`)
 	if got := ann.post(http.StatusAccepted, run+"/resume", `{"limits":{"model_calls":2}}`); got.Status != store.Running || got.Result != nil {
 		t.Errorf("got %s", show(got))

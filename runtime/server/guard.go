@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net"
@@ -162,7 +163,9 @@ func (s *Server) logRequest(c *call, took time.Duration) {
 	if c.route.public() && c.status < http.StatusBadRequest {
 		level = slog.LevelDebug
 	}
-	attributes := []slog.Attr{slog.String("method", c.route.method), slog.String("route", c.route.path), slog.Int("status", c.status), slog.Duration("took", took)}
+	attributes := []slog.Attr{
+		slog.String("method", fmt.Sprintf("%.10s", c.request.Method)), slog.String("route", c.route.path), slog.Int("status", c.status), slog.Duration("took", took),
+	}
 	if c.known {
 		attributes = append(attributes, slog.String("tenant", c.tenant.Name))
 	}

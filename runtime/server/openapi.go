@@ -78,7 +78,9 @@ func (r route) operation(schemas components) object {
 		},
 	}}
 	if r.takes.media != "" {
-		operation["requestBody"] = object{"required": true, "content": r.takes.content(schemas)}
+		content := r.takes.content(schemas)
+		required := r.takes.shape == nil || schemas[nameOf(r.takes.shape)].(object)["required"] != nil
+		operation["requestBody"] = object{"required": required, "content": content}
 	}
 	if r.public() {
 		operation["security"] = []object{}

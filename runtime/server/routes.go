@@ -50,7 +50,7 @@ func routes() []route {
 		taking("POST /v1/runs", "startRun", "Start a run", (*Server).startRun).running().with(http.StatusAccepted).reading(idempotencyKey),
 		giving("GET /v1/runs", "listRuns", "List runs, newest first", (*Server).listRuns, "task", "limit", "below"),
 		giving("GET "+runPath, "getRun", "Get a run, with its result or what it waits for", (*Server).getRun, "wait"),
-		giving("POST "+runPath+"/cancel", "cancelRun", "Cancel a run", (*Server).cancelRun).running(),
+		taking("POST "+runPath+"/cancel", "cancelRun", "Cancel a run", (*Server).cancelRun).running(),
 		taking("POST "+runPath+"/answer", "answerRun", "Answer a run's questions", (*Server).answerRun).running(),
 		taking("POST "+runPath+"/approvals/{approval}", "decideApproval", "Approve or refuse a call", (*Server).decideApproval).running(),
 		taking("POST "+runPath+"/resume", "resumeRun", "Go on with a run that failed or was cancelled", (*Server).resumeRun).running().with(http.StatusAccepted),

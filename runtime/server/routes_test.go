@@ -31,7 +31,7 @@ func newScene(ann client) scene {
 		"record": "0", "limit": "5", "wait": "1ms",
 	}, bodies: map[string]string{
 		"putAgent": upload, "startRun": order("private-agent"), "answerRun": show(answers{waiting.QuestionID, []string{"this"}}),
-		"decideApproval": `{"approve":false}`, "resumeRun": `{}`, "decideProposal": `{"accept":true}`,
+		"decideApproval": `{"approve":false}`, "resumeRun": `{}`, "cancelRun": `{}`, "decideProposal": `{"accept":true}`,
 	}}
 }
 

@@ -59,12 +59,17 @@ func (c components) of(t reflect.Type) object {
 	panic(fmt.Sprintf("%v has no schema", t))
 }
 
-// named calls view.Run "ViewRun", and leaves this package and abi unsaid.
-func (c components) named(t reflect.Type, build func() object) object {
+// nameOf calls view.Run "ViewRun", and leaves this package and abi unsaid.
+func nameOf(t reflect.Type) string {
 	name := capitalised(t.Name())
 	if from := capitalised(path.Base(t.PkgPath())); from != "Server" && from != "Abi" && from != name {
-		name = from + name
+		return from + name
 	}
+	return name
+}
+
+func (c components) named(t reflect.Type, build func() object) object {
+	name := nameOf(t)
 	if _, known := c[name]; !known {
 		c[name] = nil // for a type that holds itself
 		c[name] = build()
