@@ -2,10 +2,13 @@ package viewer_test
 
 import (
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -132,6 +135,14 @@ func (w *world) markupStaysText(t *testing.T) {
 		tab.until("document.documentElement.scrollWidth <= innerWidth")
 		tab.shoot("markup-" + path.Base(strings.Replace(view[0], id, "run", 1)))
 	}
+
+	dir := t.TempDir()
+	must(chromedp.CallBrowser(tab.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: dir}))
+	tab.click(".card .heading button")
+	tab.waitFor("the artifact is saved as it is", func() bool {
+		saved, _ := os.ReadFile(filepath.Join(dir, "page.html"))
+		return string(saved) == markup
+	})
 }
 
 func (w *world) foldFilterAndPageATree(t *testing.T) {
