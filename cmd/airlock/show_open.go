@@ -48,7 +48,7 @@ func openViewer(command *cobra.Command, recorded recording, tenant, page string,
 	}
 	query.Set("token", token)
 	address := fmt.Sprintf("http://%s/#%s?%s", listener.Addr(), page, query.Encode())
-	fmt.Fprintln(command.OutOrStdout(), address)
+	_, _ = fmt.Fprintln(command.OutOrStdout(), address)
 	notice("the viewer is at that address until you press Ctrl-C")
 
 	ctx, cancel := context.WithCancel(ctx)
