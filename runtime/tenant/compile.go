@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"strings"
 	"syscall"
 	"time"
 
@@ -73,7 +74,7 @@ func compile(input *bufio.Reader) (v verdict, _ error) {
 	go watchMemory(j.Memory)
 	agent, err := airlock.Load(context.Background(), module)
 	if failure, faulty := errors.AsType[*abi.Failure](err); faulty {
-		return verdict{Refusal: failure.Error()}, nil
+		return verdict{Refusal: strings.TrimPrefix(failure.Error(), string(InvalidModule)+": ")}, nil
 	}
 	if key, _ := signature.Check(module); !key.IsZero() {
 		v.Signer = key.String()

@@ -25,7 +25,10 @@ func TestAnOverrunIsRefusedOrFailsItsRun(t *testing.T) {
 		_, _, err := p.Upload(t.Context(), "", "a", overrun.Module)
 		if err != nil {
 			refused++
-			if !errors.Is(err, InvalidModule) || !slices.ContainsFunc(overrun.Reasons, func(reason string) bool { return strings.Contains(err.Error(), reason) }) {
+			explains := func(reason string) bool {
+				return reason == string(InvalidModule) || strings.HasPrefix(err.Error(), reason)
+			}
+			if !errors.Is(err, InvalidModule) || !slices.ContainsFunc(overrun.Reasons, explains) {
 				t.Errorf("%s was refused with %v, want one of %q", overrun.Name, err, overrun.Reasons)
 			}
 		} else if failure := p.run("", "a").Failure; failure == nil || !slices.Contains(overrun.Reasons, string(failure.Reason)) {
