@@ -60,8 +60,10 @@ func TestReadersGetEveryEventInOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	seen := 0
-	for range other.FollowUntil(t.Context(), "b", 0, published) {
-		seen++
+	for _, err := range other.FollowUntil(t.Context(), "b", 0, published) {
+		if seen++; err != nil {
+			t.Fatal(err)
+		}
 	}
 	if seen != count {
 		t.Errorf("a flush left %d of %d events", seen, count)

@@ -167,9 +167,9 @@ func (c client) waits(run string) Run {
 	return got
 }
 
-func (c client) answer(status int, run, question, text string) Run {
+func (c client) answer(status int, run, question, text string) {
 	c.Helper()
-	return c.post(status, run+"/answer", show(answers{question, []string{text}}))
+	c.post(status, run+"/answer", show(answers{question, []string{text}}))
 }
 
 // repliesTo lists what the root was told for each request of one kind.

@@ -74,7 +74,7 @@ func refusalIn(err error) *refusal {
 	if known, ok := errors.AsType[*tenant.Refusal](err); ok {
 		refused := refuse(string(known.Cause), "%s", known.Message)
 		if known.Cause == tenant.Busy || known.Cause == tenant.BudgetSpent {
-			refused.after(time.Until(known.Resets))
+			refused = refused.after(time.Until(known.Resets))
 		}
 		if statuses[refused.Code] == 0 {
 			refused.Code = badRequest
