@@ -23,11 +23,15 @@ import (
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/internal/guesttest"
 	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/postgres"
+	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 	"github.com/airlock/airlock/runtime/store/sqlite"
 	"github.com/airlock/airlock/runtime/tenant"
 )
 
 const compileArgument = "compile-an-upload"
+
+var onPostgres = os.Getenv("AIRLOCK_TEST_STORE") == "postgres"
 
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == compileArgument {
@@ -83,6 +87,9 @@ func newSite(t *testing.T) *site {
 	t.Parallel()
 	released := make(chan struct{})
 	s := &site{T: t, path: filepath.Join(t.TempDir(), "store.db"), counts: map[string]int{}, tokens: map[string]string{}}
+	if onPostgres {
+		s.path = postgrestest.URL(t)
+	}
 	s.release = sync.OnceFunc(func() { close(released) })
 	s.model = openaitest.NewServer(t, func(request openaitest.Request) openaitest.Response {
 		prompt := request.Messages[0].Content
@@ -134,7 +141,12 @@ func (s *site) untilHeld(calls int) {
 }
 
 func (s *site) open() store.Store {
-	kept := must(sqlite.Open(s.path, store.Options{}))
+	var kept store.Store
+	if onPostgres {
+		kept = must(postgres.Open(s.Context(), s.path, store.Options{}))
+	} else {
+		kept = must(sqlite.Open(s.path, store.Options{}))
+	}
 	s.Cleanup(func() { _ = kept.Close() })
 	return kept
 }
