@@ -68,6 +68,12 @@ func (g *gate) useTool(x *exchange) (output host.Output, err error) {
 		if output, err = g.callTool(x, tool, g.use); !errors.Is(err, abi.Denied) || !mayAsk || !tool.spec.Scoped {
 			return output, err
 		}
+		// The refused call changed nothing, so a run that stops while it waits can ask again.
+		if !tool.spec.ReadOnly {
+			if err := g.stake(x, abi.Usage{ToolCalls: -1}); err != nil {
+				return output, err
+			}
+		}
 	}
 	if err := g.approve(x.Name, x.Args); err != nil {
 		return output, err

@@ -55,7 +55,7 @@ func (p *past) noteInterruption(ctx context.Context, kept record, list *[]abi.In
 		if err != nil {
 			return notRead(err)
 		}
-		if frame.Stake == nil || hasReply(frame) {
+		if !frame.ReachedTool() || hasReply(frame) {
 			continue
 		}
 		if request, err := abi.ParseRequest(frame.Intent.Request); err == nil && p.runtime.tools.changesThings(request) {

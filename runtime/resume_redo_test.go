@@ -119,3 +119,30 @@ func TestARunGoesOnAfterItsRuntimeWasClosed(t *testing.T) {
 		t.Errorf("got %s and %v", result.Output, err)
 	}
 }
+
+func TestACallThatWaitedForApprovalIsAskedAboutAgain(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	edits := 0
+	edit := newTool("edit", func(_ context.Context, call host.Call) (host.Output, error) {
+		if !call.Scope.Allows(func(pattern string) bool { return pattern == "src" }) {
+			return host.Output{}, abi.Errorf(abi.Denied, "not there")
+		}
+		edits++
+		return host.Output{}, nil
+	})
+	edit.spec.Scoped = true
+	r := newRig(t, runtime.Options{Journal: journal.NewMemory(1 << 24), Tools: []host.Tool{edit}, Approve: func(context.Context, runtime.Approval) bool {
+		cancel()
+		return true
+	}})
+	options := runtime.RunOptions{Allow: []string{"edit(docs)"}, Ask: []string{"edit"}}
+	stopped := r.runAgent(ctx, r.puppet, options, useTool("edit", "{}"))
+	if wantFailure(t, stopped, abi.Cancelled, "", ""); edits != 0 {
+		t.Fatal("the call was made after the cancel")
+	}
+	result, err := r.Resume(t.Context(), stopped.RunID, options)
+	if reply[abi.ToolReply](t, result, 0); err != nil || edits != 1 || len(result.Interrupted) > 0 {
+		t.Errorf("got %v and %+v after %d edits", err, result, edits)
+	}
+}

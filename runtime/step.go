@@ -38,7 +38,7 @@ func keyOf(request abi.Request) requestKey {
 }
 
 func newStep(request *abi.Request, frame journal.Frame, tools toolbox) *step {
-	s := &step{op: request.Op, key: keyOf(*request), changes: frame.Stake != nil && tools.changesThings(request)}
+	s := &step{op: request.Op, key: keyOf(*request), changes: frame.ReachedTool() && tools.changesThings(request)}
 	if hasReply(frame) {
 		s.outcome = *frame.Outcome
 	} else if s.changes {

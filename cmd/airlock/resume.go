@@ -174,7 +174,7 @@ func (s *session) hasMadeChanges(ctx context.Context, run stoppedRun) (bool, err
 			if err != nil {
 				return false, err
 			}
-			if frame.Stake == nil || frame.Stake.ToolCalls == 0 {
+			if !frame.ReachedTool() {
 				continue
 			}
 			if request, err := abi.ParseRequest(frame.Intent.Request); err == nil && request.Name != memory.ReadTool && request.Name != memory.WriteTool {

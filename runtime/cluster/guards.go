@@ -43,7 +43,10 @@ func (g guardedLedger) Close(ctx context.Context, account string) (usage abi.Usa
 type guardedJournal struct{ journal.Journal }
 
 func (g guardedJournal) Stake(ctx context.Context, w journal.Writer, seq int, most abi.Usage) error {
-	if in := residentIn(ctx); in != nil && !in.setStaked(true) {
+	in := residentIn(ctx)
+	if awaitsApproval := most == (abi.Usage{}); in != nil && awaitsApproval {
+		defer in.setStaked(false)
+	} else if in != nil && !in.setStaked(true) {
 		return errDropped
 	}
 	return g.Journal.Stake(ctx, w, seq, most)

@@ -56,6 +56,10 @@ type Frame struct {
 	Outcome *Outcome `json:"outcome,omitempty"`
 }
 
+// ReachedTool reports whether the frame's tool may have had side effects. The
+// stake of a call that waits for approval has no tool call.
+func (f Frame) ReachedTool() bool { return f.Stake != nil && f.Stake.ToolCalls > 0 }
+
 // Charge is what the frame cost or, if that is not known, the most that it can have.
 func (f Frame) Charge() abi.Usage {
 	switch {
