@@ -48,11 +48,16 @@ func (s *stored) TakeFuel(ctx context.Context, id string, need, want int64) (int
 		return 0, err
 	}
 	served := min(taken, want)
-	s.tanks.fill(tank, taken-served, served)
+	// An exact charge can come from a child's process, which will never close the account.
+	if max(want, taken) > need {
+		s.tanks.fill(tank, taken-served, served)
+	}
 	return served, err
 }
 
+// ReturnFuel is the last call that a process makes for an instance which goes on in another.
 func (s *stored) ReturnFuel(ctx context.Context, id string, unspent int64) error {
+	defer s.tanks.discard(s.tankOf(ctx, id))
 	return s.run(ctx, step{id: id, apply: func(a *account) error { a.returnFuel(unspent); return nil }})
 }
 
