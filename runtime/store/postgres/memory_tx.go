@@ -6,6 +6,7 @@ import (
 
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/runtime/store/internal/memrow"
+	"github.com/airlock/airlock/runtime/store/internal/pack"
 )
 
 // termOverhead stands for a term's share of the index.
@@ -22,7 +23,7 @@ type memoryTx struct {
 
 func (t *memoryTx) claimPlace(p memory.Place) ([16]byte, error) {
 	id := placeID(p)
-	body, err := memrow.Encode(p)
+	body, err := pack.SealJSON(p)
 	t.queue(`INSERT INTO memory_places (id, tenant, task, run, layer, body) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 		id, label(p.Tenant), label(p.Task), label(p.Run), string(p.Layer), body)
 	return id, err
@@ -39,7 +40,7 @@ func (t *memoryTx) Put(entry memory.Entry, terms []string, now time.Time) (id in
 	if err != nil {
 		return 0, err
 	}
-	body, err := memrow.Encode(entry)
+	body, err := pack.SealJSON(entry)
 	if err != nil {
 		return 0, err
 	}
@@ -91,7 +92,7 @@ func (t *memoryTx) PutProposal(p memory.Proposal) error {
 	if err != nil {
 		return err
 	}
-	body, err := memrow.Encode(p)
+	body, err := pack.SealJSON(p)
 	if err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ func (t *memoryTx) PutProposal(p memory.Proposal) error {
 }
 
 func (t *memoryTx) Record(access memory.Access) error {
-	body, err := memrow.Encode(access)
+	body, err := pack.SealJSON(access)
 	if err != nil {
 		return err
 	}

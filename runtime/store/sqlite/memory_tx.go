@@ -8,6 +8,7 @@ import (
 
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/runtime/store/internal/memrow"
+	"github.com/airlock/airlock/runtime/store/internal/pack"
 )
 
 // A memoryTx implements [memory.Tx].
@@ -46,7 +47,7 @@ func (tx *memoryTx) Put(entry memory.Entry, terms []string, now time.Time) (id i
 	if err != nil {
 		return 0, err
 	}
-	body, err := memrow.Encode(entry)
+	body, err := pack.SealJSON(entry)
 	if err != nil {
 		return 0, err
 	}
@@ -108,7 +109,7 @@ func (tx *memoryTx) PutProposal(p memory.Proposal) error {
 	if err != nil {
 		return err
 	}
-	body, err := memrow.Encode(p)
+	body, err := pack.SealJSON(p)
 	if err != nil {
 		return err
 	}
@@ -119,7 +120,7 @@ func (tx *memoryTx) PutProposal(p memory.Proposal) error {
 }
 
 func (tx *memoryTx) Record(access memory.Access) error {
-	body, err := memrow.Encode(access)
+	body, err := pack.SealJSON(access)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ package memrow
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 
 	"github.com/airlock/airlock/host/memory"
@@ -45,27 +44,13 @@ func Expiry(entry memory.Entry) *int64 {
 // A Scanner is a row of either driver's.
 type Scanner interface{ Scan(into ...any) error }
 
-// Encode returns the body of a row.
-func Encode(value any) ([]byte, error) {
-	encoded, err := json.Marshal(value)
-	return pack.Seal(0, encoded), err
-}
-
-func decode(body []byte, value any) error {
-	encoded, err := pack.Unseal(0, body)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(encoded, value)
-}
-
 // ScanBody reads a row that is just a body.
 func ScanBody[T any](row Scanner) (value T, _ error) {
 	var body []byte
 	if err := row.Scan(&body); err != nil {
 		return value, err
 	}
-	err := decode(body, &value)
+	err := pack.UnsealJSON(body, &value)
 	return value, err
 }
 
@@ -76,7 +61,7 @@ func ScanEntry(row Scanner) (entry memory.Entry, _ error) {
 	if err := row.Scan(&entry.ID, &state, &body); err != nil {
 		return entry, err
 	}
-	err := decode(body, &entry)
+	err := pack.UnsealJSON(body, &entry)
 	if entry.Archived = state == Archived; state == string(memory.Updated) {
 		entry.Status = memory.Updated
 	}

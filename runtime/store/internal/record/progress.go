@@ -1,7 +1,6 @@
 package record
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/airlock/airlock/abi"
@@ -31,22 +30,8 @@ func (p Progress) isOpen(seq int) bool { return p.Open && seq == p.Frames-1 }
 func (p *Progress) Scan(value any) error {
 	sealed, _ := value.([]byte)
 	*p = Progress{}
-	return unseal(sealed, p)
+	return pack.UnsealJSON(sealed, p)
 }
 
 // HourOf numbers the hours since 1970.
 func HourOf(t time.Time) int64 { return t.Unix() / 3600 }
-
-// seal writes a small value as JSON with a checksum.
-func seal(value any) ([]byte, error) {
-	encoded, err := json.Marshal(value)
-	return pack.Seal(0, encoded), err
-}
-
-func unseal(sealed []byte, value any) error {
-	encoded, err := pack.Unseal(0, sealed)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(encoded, value)
-}

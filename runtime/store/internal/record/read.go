@@ -102,7 +102,7 @@ func (r *Reader) frame(number int64, seq int, p Progress) (frame journal.Frame, 
 	frame.Outcome = outcome.restore()
 	stake, err := r.Stake(entryID(number, outcomeSlot, seq))
 	if err == nil {
-		err = unseal(stake, &frame.Stake)
+		err = pack.UnsealJSON(stake, &frame.Stake)
 	}
 	return frame, err
 }

@@ -104,10 +104,10 @@ func (s Step) After(before Progress, entry *pack.Pack) (c Change, err error) {
 		after.Hour = c.Hour
 	}
 	c.Tokens = after.Spent().TotalTokens - before.Spent().TotalTokens
-	if c.Progress, err = seal(after); err != nil || entry == nil {
+	if c.Progress, err = pack.SealJSON(after); err != nil || entry == nil {
 		return c, err
 	}
-	c.Stake, err = seal(before.Stake)
+	c.Stake, err = pack.SealJSON(before.Stake)
 	c.Added = Held{abi.Size(len(entry.Data) + len(c.Stake) + EntryOverhead), s.artifacts}
 	return c, err
 }
