@@ -23,7 +23,7 @@ func (s *Store) Claim(ctx context.Context, run, name string) (fenced context.Con
 	err = s.write(ctx, func(ctx context.Context, t *tx) error {
 		t.queue(`SELECT pg_advisory_xact_lock(claim_lock($1, $2))`, run, name)
 		return t.row(ctx, `INSERT INTO claims AS c VALUES ($1, $2, 1)
-			ON CONFLICT (run, name) DO UPDATE SET number = c.number + 1 RETURNING number`, run, name).Scan(&number)
+			ON CONFLICT (run, name) DO UPDATE SET number = c.number + 1, taken = now() RETURNING number`, run, name).Scan(&number)
 	})
 	if err != nil {
 		return nil, 0, err

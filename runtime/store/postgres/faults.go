@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/airlock/airlock/runtime/journal"
@@ -66,9 +67,6 @@ func (s *Store) persist(ctx context.Context, try func() error) error {
 		case time.Since(since) > patience:
 			return s.unusable(fmt.Errorf("after trying for %v: %w", patience, fault.error))
 		}
-		if codeOf(fault) == codeLockTimeout {
-			s.evictStalled(ctx)
-		}
 		select {
 		case <-time.After(pause/2 + rand.N(pause)):
 		case <-s.life.Done():
@@ -81,8 +79,9 @@ func (s *Store) persist(ctx context.Context, try func() error) error {
 
 // evictStalled ends the writes of processes that stopped in the middle of a message,
 // where the server's own timeout does not run. They try again when they wake.
-func (s *Store) evictStalled(ctx context.Context) {
-	_, _ = s.pool.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+// It uses the connection that waited, since all in line for another would wait as long.
+func evictStalled(ctx context.Context, conn *pgx.Conn) {
+	_, _ = conn.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE datname = current_database() AND usename = session_user AND wait_event IN ('ClientRead', 'ClientWrite')
 			AND state_change < clock_timestamp() - interval '4s'
 			AND pid IN (SELECT pid FROM pg_locks WHERE relation = 'receipts'::regclass AND mode = 'RowExclusiveLock')`)

@@ -153,3 +153,34 @@ func BenchmarkChildren(b *testing.B) {
 	b.Run("sqlite", func(b *testing.B) { sample.BenchmarkChildren(b, file) })
 	b.Run("postgres", func(b *testing.B) { sample.BenchmarkChildren(b, server) })
 }
+
+func TestPruningForgetsAClaimedRunThatNeverBegan(t *testing.T) {
+	ctx, s := t.Context(), openAt(t, postgrestest.URL(t))
+	books := s.Ledger()
+	succeeds(t, books.Open(ctx, ledger.Account{ID: "team"}))
+	for _, run := range []string{"lost", "begun", "starting"} {
+		succeeds(t, books.Open(mustClaim(t, s, run, "0", 1), ledger.Account{ID: run + "/0", Parent: "team"}))
+	}
+	sample.Begin(t, s, sample.RootOf("begun"))
+	succeeds(t, execute(ctx, s, `UPDATE claims SET taken = taken - interval '25h'`))
+	mustClaim(t, s, "starting", "0", 2)
+	succeeds(t, onlyError(s.Prune(ctx, store.Filter{})))
+	mustClaim(t, s, "lost", "0", 1)
+	mustClaim(t, s, "begun", "0", 2)
+	succeeds(t, onlyError(books.Close(ctx, "begun/0")), onlyError(books.Close(ctx, "starting/0")), onlyError(books.Close(ctx, "team")))
+}
+
+func TestPruningLeavesTheBudgetFreeWhileItDeletes(t *testing.T) {
+	ctx, s := t.Context(), openAt(t, postgrestest.URL(t))
+	books := s.Ledger()
+	sample.Record(t, s, sample.RootOf("run"), 1, 100, journal.Ending{})
+	succeeds(t, books.Open(ctx, ledger.Account{ID: "team"}), books.Open(ctx, ledger.Account{ID: "run/0", Parent: "team"}))
+	slow, err := s.pool.Begin(ctx)
+	succeeds(t, err, onlyError(slow.Exec(ctx, `SELECT FROM entries FOR UPDATE`)))
+	pruned := inBackground(func() error { return onlyError(s.Prune(ctx, store.Filter{})) })
+	awaitRow(t, s, `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`)
+	if numberFrom(t, s, `SELECT pg_try_advisory_xact_lock(hashtextextended('team', 2))::integer`) == 0 {
+		t.Error("the tenant's other runs cannot reach their budget")
+	}
+	succeeds(t, slow.Rollback(ctx), <-pruned, onlyError(books.Close(ctx, "team")))
+}

@@ -26,7 +26,7 @@ func (s *Store) takeLease(ctx context.Context) error {
 			case <-s.life.Done():
 				ctx, cancel := context.WithTimeout(context.Background(), renewal)
 				defer cancel()
-				_, _ = s.pool.Exec(ctx, `DELETE FROM leases WHERE id = $1`, s.lease) // Else it runs out.
+				_, _ = s.leasePool.Exec(ctx, `DELETE FROM leases WHERE id = $1`, s.lease) // Else it runs out.
 				return
 			}
 		}
@@ -38,12 +38,13 @@ func (s *Store) takeLease(ctx context.Context) error {
 func (s *Store) renewLease(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*renewal)
 	defer cancel()
-	return s.peek(ctx, func(_ context.Context, t *tx) error {
+	renew := func(ctx context.Context, t *tx) error {
 		t.queue(`INSERT INTO lease_uptime VALUES (pg_postmaster_start_time(), now()) ON CONFLICT DO NOTHING`)
 		t.queue(`INSERT INTO leases VALUES ($1, now()) ON CONFLICT (id) DO UPDATE SET renewed = now()`, s.lease)
 		t.queue(`DELETE FROM leases WHERE id IN (SELECT id FROM leases WHERE NOT lease_lasts(renewed) FOR UPDATE SKIP LOCKED)`)
-		return nil
-	})
+		return t.flush(ctx)
+	}
+	return s.persist(ctx, func() error { return s.try(ctx, s.leasePool, renew) })
 }
 
 // disown marks a run as interrupted, if it holds no claim and w is still its root's writer.

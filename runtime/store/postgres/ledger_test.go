@@ -68,7 +68,7 @@ func TestSupersededClaimChangesNothingInTheLedger(t *testing.T) {
 	newer := mustClaim(t, s, "run", "0", 2)
 	succeeds(t, books.Open(newer, ledger.Account{ID: "a", Takeover: 1}), onlyError(books.Reserve(newer, "a", call)))
 	for range 5 {
-		succeeds(t, onlyError(books.TakeFuel(newer, "a", 10, 10)))
+		succeeds(t, onlyError(books.TakeFuel(newer, "a", 1, 10)))
 	}
 	for method, err := range map[string]error{
 		"Open":       books.Open(old, ledger.Account{ID: "a", Attempt: 9}),

@@ -116,3 +116,11 @@ func TestRestartsCostALiveRunNothing(t *testing.T) {
 		t.Error("the lease was not cleared away")
 	}
 }
+
+func TestLeaseIsRenewedWhileEveryConnectionIsBusy(t *testing.T) {
+	s := openAt(t, postgrestest.URL(t)+"&pool_max_conns=1")
+	busy, err := s.pool.Acquire(t.Context())
+	succeeds(t, err)
+	defer busy.Release()
+	succeeds(t, s.renewLease(t.Context()))
+}

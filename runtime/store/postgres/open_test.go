@@ -21,6 +21,11 @@ func TestBadURLIsExplainedWithoutItsPassword(t *testing.T) {
 		"postgres://me:12?hunter2@127.0.0.1/db":              "percent-encoded",
 		"postgres://me:12#hunter2@127.0.0.1/db":              "percent-encoded",
 		"postgres://me:12@hunter2@127.0.0.1/db":              "percent-encoded",
+		"postgres://127.0.0.1/db&password=hunter2":           "parameter of its own",
+		"postgres://127.0.0.1/db;Password=hunter2":           "parameter of its own",
+		"postgres://127.0.0.1/db password = hunter2":         "parameter of its own",
+		"postgres://127.0.0.1/db?user=me?password=hunter2":   "separator",
+		"postgres://127.0.0.1/db?user=me password = hunter2": "cannot parse",
 	} {
 		if _, err := parseURL(address); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%s: got %v, want an error with %q and no password", address, err, want)

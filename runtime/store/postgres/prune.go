@@ -51,11 +51,6 @@ func (s *Store) pruneRun(ctx context.Context, filter store.Filter) (run store.Su
 			return errSpared
 		}
 		run = found[0]
-		if shelf.IsText(run.ID) { // No other can have claims or accounts.
-			if err := s.forgetRun(ctx, run.ID); err != nil {
-				return err
-			}
-		}
 		// This waits for the run's writers, so that what follows sees all that they added.
 		t.queue(`DELETE FROM records WHERE run = `+runNamed, name)
 		t.queue(`DELETE FROM entries WHERE run = `+runNamed, name)
@@ -71,7 +66,11 @@ func (s *Store) pruneRun(ctx context.Context, filter store.Filter) (run store.Su
 		if err := t.row(ctx, `SELECT NOT EXISTS (SELECT FROM runs WHERE tenant = $1 AND task = $2)`, raw(run.Tenant), raw(run.Task)).Scan(&last); err != nil {
 			return err
 		}
-		return pruneMemory(ctx, t, run, last, filter.Before)
+		// Only an id that is text can have claims or accounts.
+		if err := pruneMemory(ctx, t, run, last, filter.Before); err != nil || !shelf.IsText(run.ID) {
+			return err
+		}
+		return s.forgetRun(ctx, run.ID)
 	})
 	return run, err
 }
@@ -79,6 +78,7 @@ func (s *Store) pruneRun(ctx context.Context, filter store.Filter) (run store.Su
 // sweep deletes what belongs to no run, and merges the rows of past hours' spending.
 func (s *Store) sweep(ctx context.Context) error {
 	var unused [][2]raw
+	var unbegun []string
 	err := s.write(ctx, func(ctx context.Context, t *tx) error {
 		unused = nil
 		t.queue(`DELETE FROM items WHERE run <> '' AND written < now() - $1::interval AND NOT EXISTS (SELECT FROM runs WHERE name = run)`, shelf.Grace)
@@ -87,6 +87,8 @@ func (s *Store) sweep(ctx context.Context) error {
 		t.queue(`WITH parts AS (DELETE FROM spending WHERE (tenant, hour) IN
 				(SELECT tenant, hour FROM spending WHERE hour < $1 GROUP BY 1, 2 HAVING count(*) > 1) RETURNING tenant, hour, tokens)
 			INSERT INTO spending (tenant, hour, tokens) SELECT tenant, hour, sum(tokens) FROM parts GROUP BY 1, 2`, record.HourOf(time.Now())-1)
+		t.queue(`SELECT ARRAY(SELECT run FROM claims GROUP BY run
+			HAVING max(taken) < now() - $1::interval AND NOT EXISTS (SELECT FROM runs WHERE name = convert_to(run, 'UTF8')))`, shelf.Grace).QueryRow(scanIfAny(&unbegun))
 		return t.each(ctx, func(rows pgx.Rows) error {
 			var use [2]raw
 			err := rows.Scan(&use[0], &use[1])
@@ -96,6 +98,9 @@ func (s *Store) sweep(ctx context.Context) error {
 			WHERE NOT EXISTS (SELECT FROM items WHERE module = digest AND module <> '' AND tenant = uses.tenant)
 			AND NOT EXISTS (SELECT FROM records WHERE module = digest AND tenant = uses.tenant)`)
 	})
+	for i := 0; i < len(unbegun) && err == nil; i++ {
+		err = s.forgetRun(ctx, unbegun[i])
+	}
 	for i := 0; i < len(unused) && err == nil; i++ {
 		err = s.write(ctx, func(_ context.Context, t *tx) error {
 			t.queue(`SELECT release_module($1, $2)`, unused[i][0], unused[i][1])

@@ -61,7 +61,7 @@ func isAnswer(err error) bool {
 // way to the server, it can no longer begin.
 func (s *Store) wasCommitted(ctx context.Context, r *receipt) (committed bool, err error) {
 	err = s.persist(ctx, func() error {
-		return s.try(ctx, func(ctx context.Context, t *tx) error {
+		return s.try(ctx, s.pool, func(ctx context.Context, t *tx) error {
 			t.queue(`SELECT set_config('lock_timeout', '5s', true)`)
 			return t.row(ctx, `INSERT INTO receipts AS r (book, serial) VALUES ($1, $2::bigint + 1)
 				ON CONFLICT (book) DO UPDATE SET serial = CASE r.serial WHEN $2 THEN $2 ELSE $2 + 1 END, written = now()

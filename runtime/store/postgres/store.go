@@ -22,7 +22,8 @@ var errClosed = errors.New("the store is closed")
 
 // A Store is an open store. It is safe for concurrent use.
 type Store struct {
-	pool *pgxpool.Pool
+	// leasePool has one connection, so that no line for the others makes a live process look dead.
+	pool, leasePool *pgxpool.Pool
 	// name stands for the database in messages. It has no password.
 	name    string
 	options store.Options
@@ -57,7 +58,12 @@ func Open(ctx context.Context, url string, options store.Options) (*Store, error
 	}}
 	s.ledger = ledger.NewStored(ledgerRows{s})
 	s.life, s.end = context.WithCancel(context.Background())
-	if s.pool, err = pgxpool.NewWithConfig(s.life, config); err != nil {
+	single := config.Copy()
+	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
+	if s.pool, err = pgxpool.NewWithConfig(s.life, config); err == nil {
+		s.leasePool, err = pgxpool.NewWithConfig(s.life, single)
+	}
+	if err != nil {
 		s.end()
 		return nil, s.unusable(err)
 	}
@@ -88,5 +94,6 @@ func (s *Store) Close() error {
 	s.watchers.mu.Unlock()
 	s.background.Wait()
 	s.pool.Close()
+	s.leasePool.Close()
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // A body is the work of a transaction. It may run several times, so it sets its results
@@ -28,6 +30,8 @@ func (s *Store) read(ctx context.Context, look body) error {
 	}
 	return s.peek(ctx, func(ctx context.Context, t *tx) error {
 		t.queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
+		// A paused reader's snapshot would keep the server from clearing away the ledger's old rows.
+		t.queue(`SET LOCAL idle_in_transaction_session_timeout = '1min'`)
 		if err := look(ctx, t); err != nil {
 			return err
 		}
@@ -47,7 +51,7 @@ func (s *Store) peek(ctx context.Context, look body) error {
 	if t := s.joined(ctx); t != nil {
 		return lookAndFlush(ctx, t)
 	}
-	return s.persist(ctx, func() error { return s.try(ctx, lookAndFlush) })
+	return s.persist(ctx, func() error { return s.try(ctx, s.pool, lookAndFlush) })
 }
 
 // write commits change once or not at all, at the level READ COMMITTED, if the context's
@@ -69,7 +73,7 @@ func (s *Store) write(ctx context.Context, change body) error {
 
 func (s *Store) tryWrite(ctx context.Context, receipt *receipt, change body) error {
 	var sent *tx
-	err := s.try(ctx, func(ctx context.Context, t *tx) error {
+	err := s.try(ctx, s.pool, func(ctx context.Context, t *tx) error {
 		held := s.claimOf(ctx)
 		t.writes = true
 		t.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
@@ -110,9 +114,9 @@ func (s *Store) tryWrite(ctx context.Context, receipt *receipt, change body) err
 	return err
 }
 
-// try runs work once on a connection, and leaves no transaction open.
-func (s *Store) try(ctx context.Context, work body) error {
-	conn, err := s.pool.Acquire(ctx)
+// try runs work once on one of a pool's connections, and leaves no transaction open.
+func (s *Store) try(ctx context.Context, pool *pgxpool.Pool, work body) error {
+	conn, err := pool.Acquire(ctx)
 	if code := codeOf(err); err != nil && (code == "" || passes(code)) {
 		return passing{err}
 	} else if err != nil {
@@ -124,11 +128,14 @@ func (s *Store) try(ctx context.Context, work body) error {
 	lost := t.conn.IsClosed()
 	t.conn = nil
 	if code := codeOf(t.fault); code == codeReadOnly {
-		s.pool.Reset() // the primary is elsewhere now
+		pool.Reset() // the primary is elsewhere now
 	} else if !lost && conn.Conn().PgConn().TxStatus() != 'I' {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
 		_, _ = conn.Exec(ctx, `ROLLBACK`)
+	}
+	if codeOf(t.fault) == codeLockTimeout {
+		evictStalled(ctx, conn.Conn())
 	}
 	switch {
 	case t.fault == nil:

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -107,17 +108,30 @@ func TestWriteIsAppliedOnceWhateverBecomesOfItsCommit(t *testing.T) {
 
 func TestPausedWriterHoldsNobodyUp(t *testing.T) {
 	t.Parallel()
-	// Each pause lasts until the other write has returned, so only the store can end it.
+	// Each pause lasts until the other writes have returned, so only the store can end it.
 	check := func(t *testing.T, write func(database string, pause func()) error) {
 		database := postgrestest.URL(t)
-		s, paused, resume := openCounter(t, database), make(chan bool), make(chan bool)
+		s, paused, resume := openCounter(t, database+"&pool_max_conns=2"), make(chan bool), make(chan bool)
 		done := inBackground(func() error { return write(database, sync.OnceFunc(func() { close(paused); <-resume })) })
 		<-paused
 		awaitRow(t, s, `SELECT FROM counter WHERE xmax::text <> '0'`)
-		err := execute(t.Context(), s, increment, "")
+		const writers = 12
+		var all sync.WaitGroup
+		var tries atomic.Int64
+		for range writers {
+			all.Go(func() {
+				wantRefusal(t, "a write", s.write(t.Context(), func(ctx context.Context, tx *tx) error {
+					tries.Add(1)
+					return tx.exec(ctx, increment, "")
+				}), nil)
+			})
+		}
+		all.Wait()
 		close(resume)
-		succeeds(t, err, <-done)
-		wantCounter(t, s, 2)
+		succeeds(t, <-done)
+		if wantCounter(t, s, writers+1); tries.Load() > writers*3/2 {
+			t.Errorf("%d writes took %d tries, so those in line for a connection each waited out the lock", writers, tries.Load())
+		}
 	}
 	var cases sync.WaitGroup // which mostly sleep, and so need not wait for a processor
 	defer cases.Wait()

@@ -15,9 +15,11 @@ import (
 const defaultConnections = 16
 
 var (
-	passwords = regexp.MustCompile(`(://[^:@]*):.*(@)|(?i)(password=)[^&]*`)
+	passwords = regexp.MustCompile(`(://[^:@]*):.*(@)|(?i)(password\s*=)[^&]*`)
 	// An @ past the host is the sign of a password that was cut at one of these.
 	strayAt = regexp.MustCompile(`://[^/?#]*[/?#].*@`)
+	// Before the ?, a password would be taken for part of a name, which messages show.
+	strayPassword = regexp.MustCompile(`(?i)^[^?]*password\s*=`)
 
 	errEncoding = errors.New("special characters in it must be percent-encoded, as %40 for @ and %2F for /. PGPASSWORD can hold the password instead")
 )
@@ -30,6 +32,9 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	}
 	if url = scheme + "://" + rest; strayAt.MatchString(url) || strings.Count(url, "@") > 1 {
 		return nil, errEncoding
+	}
+	if strayPassword.MatchString(url) {
+		return nil, errors.New("a password must be a parameter of its own, after a ?")
 	}
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {

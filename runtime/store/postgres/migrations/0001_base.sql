@@ -12,6 +12,7 @@ CREATE TABLE claims (
     run    text COLLATE "C",
     name   text COLLATE "C",
     number integer NOT NULL,
+    taken  timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (run, name)
 );
 

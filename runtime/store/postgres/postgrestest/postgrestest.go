@@ -4,10 +4,12 @@
 package postgrestest
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -71,6 +73,18 @@ func (s *Server) Restart(t testing.TB, how Shutdown) {
 	if err := s.control("restart", "--mode", string(how)); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// ServeTLS restarts the server with a certificate and its key, both in PEM.
+func (s *Server) ServeTLS(t testing.TB, certificate, key []byte) {
+	t.Helper()
+	// The server's own user has to own the key.
+	write := s.command("/bin/sh", "-c", `umask 077; cd data; cat >server.crt; cp server.crt server.key; echo "ssl = on" >>postgresql.auto.conf`)
+	write.Stdin = bytes.NewReader(slices.Concat(certificate, key))
+	if output, err := write.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	s.Restart(t, Fast)
 }
 
 func requirePrograms(t testing.TB) {

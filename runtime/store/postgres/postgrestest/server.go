@@ -58,7 +58,8 @@ func (s *Server) setUp(settings []string) (err error) {
 	if err := s.janitor.Start(); err != nil {
 		return err
 	}
-	err = s.run("initdb", "--username=airlock", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync", "--set=scram_iterations=1")
+	// SCRAM would cost each connection thousands of hashes, which are slow under the race detector.
+	err = s.run("initdb", "--username=airlock", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale", "--no-sync")
 	if err != nil {
 		return err
 	}
