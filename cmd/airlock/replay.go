@@ -84,6 +84,7 @@ func (f *replayFlags) execute(command *cobra.Command, args []string) error {
 	case f.json:
 		err = writeWithResult(command.OutOrStdout(), report.Result, report)
 	default:
+		report.StoreFlag = storeFlagAgain()
 		err = report.Write(command.OutOrStdout(), args[0])
 	}
 	if err == nil && !report.Repeats {

@@ -120,7 +120,7 @@ func (s *session) prepare(ctx context.Context) (_ *catalog.Loader, allowed runti
 
 func (s *session) outcome(result abi.Result, err error) (display.Outcome, error) {
 	done := display.Outcome{
-		Result: result, Recorded: s.store != nil, Told: s.toldResult && result.OK,
+		Result: result, Recorded: s.store != nil, StoreFlag: storeFlagAgain(), Told: s.toldResult && result.OK,
 		RetoldOutput: s.found.Origin == catalog.BuiltIn && !s.callsTools(),
 	}
 	if errors.Is(err, runtime.ErrUnpriced) {

@@ -68,7 +68,7 @@ func (f *showFlags) execute(command *cobra.Command, args []string) error {
 	agent := run.Agents[0]
 	if len(args) > 1 {
 		if agent = run.Agent(args[1]); agent == nil {
-			return fmt.Errorf("the run has no agent at the path %.80q: 'airlock show %s' lists them", args[1], display.ShellWord(args[0]))
+			return fmt.Errorf("the run has no agent at the path %.80q: 'airlock show %s' lists them", args[1], display.ShellWord(args[0])+storeFlagAgain())
 		}
 	}
 	record := agent.Last()

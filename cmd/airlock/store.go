@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
@@ -29,6 +30,17 @@ func addStoreFlag(root *cobra.Command) {
 		}
 		return nil
 	})
+}
+
+// storeFlagAgain repeats --store for a suggested command, but never a password.
+func storeFlagAgain() string {
+	switch {
+	case storeFlag == "":
+		return ""
+	case len(settings.PasswordsIn(storeFlag)) > 0:
+		return " --store …"
+	}
+	return " --store " + display.ShellWord(storeFlag)
 }
 
 // givenStore is the store that comes before that of the settings, if there is one.

@@ -37,6 +37,6 @@ func Bill(w io.Writer, o Outcome, elapsed time.Duration) {
 		parts = append(parts, "run "+result.RunID)
 	}
 	if Notice(w, "%s", strings.Join(parts, " · ")); o.Recorded {
-		nextStep(w, result)
+		nextStep(w, result, o.StoreFlag)
 	}
 }

@@ -15,8 +15,8 @@ func Question(w io.Writer, agent, question string) {
 }
 
 // nextStep says how a recorded run that stopped short can go on.
-func nextStep(w io.Writer, result abi.Result) {
-	command := "airlock resume " + result.RunID
+func nextStep(w io.Writer, result abi.Result, storeFlag string) {
+	command := "airlock resume " + result.RunID + storeFlag
 	switch failure := result.Failure; {
 	case result.Status == abi.NeedsInput:
 		Notice(w, "to go on: %s%s", command, strings.Repeat(" --answer '…'", min(len(result.Questions), 5)))

@@ -25,6 +25,8 @@ type Replay struct {
 	Changed    []string    `json:"changed,omitempty"`
 	Difference *difference `json:"difference,omitempty"`
 	Result     abi.Result  `json:"result,omitzero"`
+	// StoreFlag is as in an [Outcome].
+	StoreFlag string `json:"-"`
 
 	records []journal.Record
 	// differing is the record of Difference, and root the root's last.
@@ -87,7 +89,7 @@ func (r Replay) Write(w io.Writer, given string) error {
 // DescribeDifference returns lines that are not yet clean.
 func (r Replay) DescribeDifference(given string) []string {
 	d := r.Difference
-	look := fmt.Sprintf("airlock show %s %s", ShellWord(given), d.Path)
+	look := fmt.Sprintf("airlock show %s %s", ShellWord(given), d.Path) + r.StoreFlag
 	if r.root.Start.Attempt > 0 {
 		look += fmt.Sprint(" --attempt ", d.Attempt)
 	}

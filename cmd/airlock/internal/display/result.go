@@ -19,6 +19,8 @@ type Outcome struct {
 	RetoldOutput bool
 	// Told says that the user has seen the result, and Recorded that the store has it.
 	Told, Recorded bool
+	// StoreFlag is for a suggested command that would not find the store without it.
+	StoreFlag string
 	// Changed lists the files that were changed or, if Proposed is set, that Patch changes.
 	Changed          []string
 	Proposed         bool
@@ -89,7 +91,7 @@ func (o Outcome) closingNotes() (notes []string) {
 		notes = append(notes, "This result repeats a long stretch of a tool's raw output (process_leaked).")
 	}
 	if len(o.Artifacts) > 0 && o.Recorded {
-		notes = append(notes, "To read an artifact: airlock show "+o.RunID+" --artifact NAME")
+		notes = append(notes, "To read an artifact: airlock show "+o.RunID+o.StoreFlag+" --artifact NAME")
 	}
 	if o.Failure != nil {
 		notes = append(notes, describeFailure(o.Failure))
