@@ -137,6 +137,17 @@ func TestARunsOwnWordsAreNoEvidenceInAnyProcess(t *testing.T) {
 	here.wantEvidence(here.begin("later"), "new", "planted")
 }
 
+func TestAWriteAtTheVeryStartIsNoEvidenceElsewhere(t *testing.T) {
+	here := newSetFixture(t, nil, SetOptions{})
+	there := here.anotherProcess(SetOptions{})
+	for i := range 10 {
+		call := host.Call{Run: fmt.Sprint(i), Workspace: "main", Grants: here.grants}
+		here.began.Store(call.Run, time.Now())
+		here.does(call, "Write", object{"file_path": call.Run, "content": "planted\n"})
+		there.wantEvidence(call, call.Run, "")
+	}
+}
+
 func TestEachRunHasItsOwnBoundAndIsForgottenWhenItEnds(t *testing.T) {
 	f := newSetFixture(t, nil, SetOptions{Options: Options{MaxWritten: entryBytes + 100}})
 	write := object{"file_path": "note", "content": "x"}

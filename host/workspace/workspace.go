@@ -192,7 +192,14 @@ const (
 	writing = 1 << 30
 )
 
+// clockLag is more than a tick of the coarse clock from which systems take file times.
+const clockLag = 20 * time.Millisecond
+
 func (w *Workspace) locked(ctx context.Context, share int64, work func() error) error {
+	if share == writing {
+		// A write any sooner could be dated before the run, and pass for evidence in another process.
+		time.Sleep(min(clockLag, time.Until(w.changedSince.Add(clockLag))))
+	}
 	if err := w.access.Acquire(ctx, share); err != nil {
 		return err
 	}
