@@ -16,28 +16,28 @@ import { createInterface } from "node:readline";
 const setup = JSON.parse(process.argv[2]);
 const require = createRequire(`${setup.packages}/`);
 const sdk = setup.sessionless
-  ? { ...require("@modelcontextprotocol/client"), ...require("@modelcontextprotocol/client/stdio") }
-  : Object.assign(
-      {},
-      ...["client/index", "client/stdio", "client/streamableHttp", "types"].map((part) =>
-        require(`@modelcontextprotocol/sdk/${part}.js`),
-      ),
-    );
+	? { ...require("@modelcontextprotocol/client"), ...require("@modelcontextprotocol/client/stdio") }
+	: Object.assign(
+			{},
+			...["client/index", "client/stdio", "client/streamableHttp", "types"].map((part) =>
+				require(`@modelcontextprotocol/sdk/${part}.js`),
+			),
+		);
 
 const client = new sdk.Client(
-  { name: "test", version: "1" },
-  { capabilities: { elicitation: { form: {} } }, versionNegotiation: { mode: { pin: "2026-07-28" } } },
+	{ name: "test", version: "1" },
+	{ capabilities: { elicitation: { form: {} } }, versionNegotiation: { mode: { pin: "2026-07-28" } } },
 );
 client.setRequestHandler(setup.sessionless ? "elicitation/create" : sdk.ElicitRequestSchema, () => ({
-  action: "accept",
-  content: { answer_1: "the ferry" },
+	action: "accept",
+	content: { answer_1: "the ferry" },
 }));
 await client.connect(
-  setup.command
-    ? new sdk.StdioClientTransport({ command: setup.command[0], args: setup.command.slice(1), env: process.env })
-    : new sdk.StreamableHTTPClientTransport(new URL(String(setup.url)), {
-        requestInit: { headers: { Authorization: `Bearer ${setup.token}` } },
-      }),
+	setup.command
+		? new sdk.StdioClientTransport({ command: setup.command[0], args: setup.command.slice(1), env: process.env })
+		: new sdk.StreamableHTTPClientTransport(new URL(String(setup.url)), {
+				requestInit: { headers: { Authorization: `Bearer ${setup.token}` } },
+			}),
 );
 
 /**
@@ -46,19 +46,19 @@ await client.connect(
  * @returns {Promise<object>}
  */
 function call(name, options) {
-  const params = { name, arguments: { goal: "When does it leave?" } };
-  return setup.sessionless ? client.callTool(params, options) : client.callTool(params, undefined, options);
+	const params = { name, arguments: { goal: "When does it leave?" } };
+	return setup.sessionless ? client.callTool(params, options) : client.callTool(params, undefined, options);
 }
 
 /** @param {unknown} value */
 function report(value) {
-  console.log(JSON.stringify(value));
+	console.log(JSON.stringify(value));
 }
 
 const input = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
 report(await client.listTools());
 for (const name of ["quoter", "asker", "hostile"]) {
-  report(await call(name));
+	report(await call(name));
 }
 const abort = new AbortController();
 report(await new Promise((onprogress) => call("thinker", { signal: abort.signal, onprogress }).catch(() => {})));
