@@ -6,7 +6,9 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
 	"os/exec"
@@ -172,6 +174,27 @@ func TestMCPRunsGoOnAfterARestartInTheirOwnFolder(t *testing.T) {
 	}
 	if output, err := b.command("airlock", "resume", other.RunID, "--answer", "That.").Output(); err != nil || !strings.Contains(string(output), "Thanks.") {
 		t.Errorf("resume: %v\n%s", err, output)
+	}
+}
+
+func TestMCPKnowsAFolderBehindALink(t *testing.T) {
+	top := t.TempDir()
+	user, link := filepath.Join(top, "users", "user"), filepath.Join(top, "link")
+	if err := errors.Join(os.MkdirAll(filepath.Join(user, "project"), 0o700), os.Symlink(user, link)); err != nil {
+		t.Fatal(err)
+	}
+	if workspaceName(link) != workspaceName(user) {
+		t.Error("a workspace is named after a link, which can be turned to another folder")
+	}
+	for _, userHome := range []string{user, link} {
+		t.Setenv("HOME", userHome)
+		for dir, refused := range map[string]bool{user: true, link: true, filepath.Dir(user): true, "/": true, filepath.Join(link, "project"): false} {
+			s := &service{logger: slog.New(slog.DiscardHandler)}
+			s.workspace = dir
+			if _, err := new(mcpFlags).workspaceFor(s, []string{"Read"}); (err != nil) != refused {
+				t.Errorf("in %s, with the home %s: %v", dir, userHome, err)
+			}
+		}
 	}
 }
 
