@@ -103,6 +103,7 @@ func (c *copier) copy(node any, in *definition, atTop bool, depth int) object {
 		return object{"not": object{}}
 	}
 	from, _ := node.(object)
+	c.tooLarge = deeperThan([]any{from["const"], from["enum"], from["default"]}, maxSchemaDepth)
 	to := annotationsIn(from)
 	if reference, refers := from["$ref"].(string); refers {
 		target := c.define(reference)
@@ -135,6 +136,15 @@ func (c *copier) copy(node any, in *definition, atTop bool, depth int) object {
 	}
 	c.copyMembers(to, from, in, depth+1)
 	return to
+}
+
+// deeperThan is for the values that are copied whole.
+func deeperThan(value any, most int) bool {
+	members, _ := value.([]any)
+	if fields, isObject := value.(object); isObject {
+		members = slices.Collect(maps.Values(fields))
+	}
+	return most < 0 || slices.ContainsFunc(members, func(member any) bool { return deeperThan(member, most-1) })
 }
 
 func (c *copier) copyMembers(to, from object, in *definition, depth int) {

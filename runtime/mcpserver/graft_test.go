@@ -43,10 +43,12 @@ func TestReferencesStillWork(t *testing.T) {
 
 func TestWhatClientsChokeOnIsLeftOut(t *testing.T) {
 	wide := `{"properties":{` + repeated(`"p%d":{"type":"string"}`, 200) + `}}`
+	deep := strings.Repeat("[", 1000) + strings.Repeat("]", 1000)
 	for _, own := range []string{
 		`{"$ref":"#"}`, `{"items":{"$ref":"#/$defs/a"},"$defs":{"a":{"anyOf":[{"$ref":"#/$defs/b"}]},"b":{"$ref":"#/$defs/a"}}}`,
 		`{"$ref":"#/$defs/none"}`, `{"type":7}`, `[`, strings.Repeat(`{"items":`, 40) + `{}` + strings.Repeat(`}`, 40),
 		`{"properties":{` + repeated(`"p%d":{"$ref":"#/$defs/wide"}`, 200) + `},"$defs":{"wide":` + wide + `}}`,
+		`{"default":` + deep + `}`, `{"const":{"a":` + deep + `}}`, `{"enum":[` + deep + `]}`,
 	} {
 		if schema, err := grafted(own); err == nil || string(schema) != `{"properties":{},"type":"object"}` {
 			t.Errorf("%.80s became %.80s", own, schema)

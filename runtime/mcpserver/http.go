@@ -54,12 +54,12 @@ func (s *Server) Handler(token string, hosts ...string) (http.Handler, error) {
 		given := sha256.Sum256([]byte(strings.TrimSpace(bearer)))
 		switch {
 		case !knownHost(r, hosts):
-			http.Error(w, "this server does not go by that Host", http.StatusForbidden)
+			refuse(w, "this server does not go by that Host", http.StatusForbidden)
 		case !sameOrigin(r):
-			http.Error(w, "requests from another Origin are refused", http.StatusForbidden)
+			refuse(w, "requests from another Origin are refused", http.StatusForbidden)
 		case !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(given[:], wanted[:]) != 1:
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, "send the server's token as: Authorization: Bearer TOKEN", http.StatusUnauthorized)
+			refuse(w, "send the server's token as: Authorization: Bearer TOKEN", http.StatusUnauthorized)
 		case r.Header.Get("Mcp-Protocol-Version") >= sessionless:
 			s.serveMarked(without, w, r)
 		default:
@@ -69,16 +69,26 @@ func (s *Server) Handler(token string, hosts ...string) (http.Handler, error) {
 	}), nil
 }
 
+// refuse lets no stranger hold a connection with a body that never comes, for which net/http would wait.
+func refuse(w http.ResponseWriter, message string, status int) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(farewell))
+	w.Header().Set("Connection", "close")
+	http.Error(w, message, status)
+}
+
 func knownHost(r *http.Request, hosts []string) bool {
-	name := (&url.URL{Host: r.Host}).Hostname()
+	name := hostName(r.Host)
 	if address, err := netip.ParseAddr(name); err == nil {
 		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 		if address.IsLoopback() || local != nil && local.AddrPort().Addr().Unmap() == address {
 			return true
 		}
 	}
-	isName := func(known string) bool { return strings.EqualFold(known, name) }
-	return isName("localhost") || slices.ContainsFunc(hosts, isName)
+	return name == "localhost" || slices.ContainsFunc(hosts, func(known string) bool { return hostName(known) == name })
+}
+
+func hostName(host string) string {
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
 }
 
 func sameOrigin(r *http.Request) bool {

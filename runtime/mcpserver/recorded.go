@@ -74,6 +74,7 @@ func (r *run) goOn(ctx context.Context, agent abi.Agent, answers []string, optio
 	case len(answers) != len(last.Questions):
 		return abi.Result{}, abi.Failf(abi.InvalidBrief, "give an answer for each question: the run has %d, and there are %d", len(last.Questions), len(answers))
 	}
+	r.unproven.Store(false)
 	options.Answer = func(ctx context.Context, asking abi.Result) ([]string, error) {
 		if given := answers; given != nil && slices.Equal(asking.Questions, last.Questions) {
 			answers = nil

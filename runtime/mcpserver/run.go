@@ -17,6 +17,8 @@ type run struct {
 	id       string
 	cancel   func()
 	progress progress
+	// unproven is set while id is only the client's word, and may be that of another's run.
+	unproven atomic.Bool
 
 	// prompts is nil if the client cannot put them to its user. turn is held by the one that is open.
 	prompts chan *prompt
@@ -39,6 +41,7 @@ func (t *tool) start(args arguments, canAsk bool) (*run, error) {
 		return nil, abi.Failf(abi.CallsExceeded, "the server is running as many agents as it may, so call again when one has ended").Over("max-calls", most, most, 1)
 	}
 	r := &run{tool: t, id: cmp.Or(args.RunID, runtime.NewRunID()), turn: make(chan struct{}, 1), done: make(chan struct{})}
+	r.unproven.Store(args.RunID != "")
 	if canAsk {
 		r.prompts = make(chan *prompt)
 	}

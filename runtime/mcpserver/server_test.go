@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -31,6 +32,7 @@ func TestServer(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"progress": w.progress, "a client that does not read": w.deafClient, "listing": w.listing, "schemas": w.schemas,
 		"slow and faulty agents": w.loading, "states": w.states, "impatience": w.impatience, "guards": w.guards,
+		"a run of the host's own": w.foreignRun, "a refused body that never comes": w.missingBody,
 	} {
 		t.Run(name, test)
 	}
@@ -191,7 +193,8 @@ func (w *world) deafClient(t *testing.T) {
 	in, requests := io.Pipe()
 	replies, out := io.Pipe()
 	defer func() { _ = errors.Join(requests.Close(), replies.Close()) }()
-	go func() { _ = s.Serve(t.Context(), in, out) }()
+	served := make(chan error)
+	go func() { served <- s.Serve(t.Context(), in, out) }()
 	arguments, _ := json.Marshal(script(chat("hang")).Arguments)
 	_, err := fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"puppet","arguments":%s,"_meta":{"progressToken":1,`+
 		`"io.modelcontextprotocol/protocolVersion":%q,"io.modelcontextprotocol/clientCapabilities":{}}}}`+"\n", arguments, sessionless)
@@ -203,6 +206,28 @@ func (w *world) deafClient(t *testing.T) {
 	r := w.onlyRun()
 	s.Close()
 	w.wantCancelled(t, r)
+	must(t, <-served)
+}
+
+// foreignRun names a run that shares the runtime, and keeps that call open while the run needs approval.
+func (w *world) foreignRun(t *testing.T) {
+	slow := Agent{Manifest: abi.Manifest{Name: "puppet"}, Load: func(ctx context.Context) (abi.Agent, error) { <-ctx.Done(); return abi.Agent{}, ctx.Err() }}
+	c := stdio.connect(t, w.serve(t, Options{Agents: []Agent{slow}}), &mcp.ClientOptions{
+		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			return &mcp.ElicitResult{Action: "accept", Content: object{"approve": true}}, nil
+		},
+	})
+	defer c.vanish()
+	id := runtime.NewRunID()
+	go func() {
+		_, _ = c.CallTool(t.Context(), &mcp.CallToolParams{Name: "puppet", Arguments: object{"run_id": id, "answers": []string{"a"}}})
+	}()
+	r := w.onlyRun()
+	result, err := w.runtime.Run(t.Context(), w.puppet, guesttest.Script(useStamp), runtime.RunOptions{ID: id, Ask: []string{"stamp"}})
+	must(t, err)
+	if seen := r.progress.update(time.Now()).Message; len(result.Denials) != 1 || seen != "starting" {
+		t.Errorf("the client was to see %q, and the refusals are %v", seen, result.Denials)
+	}
 }
 
 func (w *world) listing(t *testing.T) {
@@ -320,7 +345,7 @@ func (w *world) guards(t *testing.T) {
 	if _, err := s.Handler("short"); err == nil {
 		t.Error("a short token is accepted")
 	}
-	web := listen(t, s, "proxy.test")
+	web := listen(t, s, "proxy.test", "Other.Proxy.test:8443", "[2001:db8::1]")
 	const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
 	for _, test := range []struct {
 		header, value, padding string
@@ -329,6 +354,9 @@ func (w *world) guards(t *testing.T) {
 		{"Origin", web.URL, "", http.StatusOK},
 		{"Host", "localhost:1", "", http.StatusOK},
 		{"Host", "PROXY.test", "", http.StatusOK},
+		{"Host", "proxy.test.:443", "", http.StatusOK},
+		{"Host", "other.proxy.test:8443", "", http.StatusOK},
+		{"Host", "[2001:db8::1]:80", "", http.StatusOK},
 		{"Authorization", "bearer " + token, "", http.StatusOK},
 		{"Authorization", "", "", http.StatusUnauthorized},
 		{"Authorization", "Bearer " + token + "x", "", http.StatusUnauthorized},
@@ -349,5 +377,16 @@ func (w *world) guards(t *testing.T) {
 		if must(t, response.Body.Close()); response.StatusCode != test.want {
 			t.Errorf("%s: %s gave %s", test.header, test.value, response.Status)
 		}
+	}
+}
+
+func (w *world) missingBody(t *testing.T) {
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", listen(t, w.serve(t, Options{})).Listener.Addr().String())
+	must(t, err)
+	defer func() { _ = conn.Close() }()
+	_, err = io.WriteString(conn, "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\n")
+	must(t, err)
+	if reply, err := io.ReadAll(conn); err != nil || !strings.HasPrefix(string(reply), "HTTP/1.1 401") {
+		t.Errorf("got %q, %v", reply, err)
 	}
 }
