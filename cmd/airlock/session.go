@@ -49,14 +49,21 @@ type session struct {
 func newSession(f *runFlags, stdin io.Reader, stdout, stderr io.Writer) *session {
 	s := &session{runFlags: f, stdin: stdin, stdout: stdout, stderr: stderr, user: newPrompter(stderr)}
 	s.models, s.notice = &f.model, func(format string, args ...any) {
-		say := func() { display.Notice(stderr, format, args...) }
 		if s.progress == nil {
-			say()
+			s.plainNotice(format, args...)
 		} else {
-			s.progress.Pause(say)
+			s.progress.Pause(func() { s.plainNotice(format, args...) })
 		}
 	}
 	return s
+}
+
+func (s *session) plainNotice(format string, args ...any) { display.Notice(s.stderr, format, args...) }
+
+func (s *session) close() {
+	// A pause would draw the progress again, once it has been closed.
+	s.notice = s.plainNotice
+	s.outfit.close()
 }
 
 func (s *session) run(ctx context.Context, args []string) (done display.Outcome, err error) {

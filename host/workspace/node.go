@@ -78,6 +78,8 @@ func (n *node) openFile() (openedFile, error) {
 		release(file)
 		return nil, err
 	}
+	// Another process may have written it just now, and its time decides what is evidence.
+	n.info = info
 	return file, nil
 }
 

@@ -11,23 +11,21 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime"
 )
 
 type object = map[string]any
 
-// Clients compile every tool's schema when they list, and many copy a reference's target to each use.
+// Clients compile every tool's schema when they list, and many copy a reference's
+// target to each use. Some read no JSON that is nested more than 64 deep.
 const (
-	maxSchemaNodes = 4000
-	maxSchemaDepth = 32
+	maxSchemaNodes   = 4000
+	maxSchemaBytes   = 128 << 10
+	maxSchemaNesting = 48
 )
 
-var (
-	typeNames  = []string{"null", "boolean", "object", "array", "number", "integer", "string"}
-	boundWords = []string{"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
-	countWords = []string{"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"}
-	plainName  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
-)
+var plainName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
 
 // graft puts an agent's own schema under a property of a tool's.
 //
@@ -45,9 +43,9 @@ func graft(tool object, property string, own json.RawMessage) error {
 	c.isDraft7 = strings.Contains(draft, "draft-07")
 
 	top := &definition{uses: 1}
-	copied := c.copy(c.root, top, true, 0)
+	copied := c.copy(c.root, top, true)
 	for i := 0; i < len(c.found); i++ {
-		c.defs[c.found[i].name] = c.copy(c.found[i].source, c.found[i], true, 0)
+		c.defs[c.found[i].name] = c.copy(c.found[i].source, c.found[i], true)
 	}
 	weight := 0
 	for _, d := range append(c.found, top) {
@@ -55,13 +53,25 @@ func graft(tool object, property string, own json.RawMessage) error {
 			return errors.New("its references go round in a circle")
 		}
 	}
-	if c.tooLarge || weight > maxSchemaNodes {
-		return fmt.Errorf("it has more than %d parts, or is nested more than %d deep", maxSchemaNodes, maxSchemaDepth)
+	whole := []any{copied, c.defs}
+	if weight > maxSchemaNodes || nestsDeeper(whole, maxSchemaNesting) {
+		return fmt.Errorf("it has more than %d parts, or is nested more than %d deep", maxSchemaNodes, maxSchemaNesting)
+	}
+	if encoded, _ := json.Marshal(whole); len(encoded) > maxSchemaBytes {
+		return fmt.Errorf("with its references it has more than %s", abi.Size(maxSchemaBytes))
 	}
 	if tool["properties"].(object)[property] = copied; len(c.defs) > 0 {
 		tool["$defs"] = c.defs
 	}
 	return nil
+}
+
+func nestsDeeper(value any, most int) bool {
+	members, _ := value.([]any)
+	if fields, isObject := value.(object); isObject {
+		members = slices.Collect(maps.Values(fields))
+	}
+	return most < 0 || slices.ContainsFunc(members, func(member any) bool { return nestsDeeper(member, most-1) })
 }
 
 type copier struct {
@@ -71,9 +81,7 @@ type copier struct {
 	found       []*definition
 	byReference map[string]*definition
 	defs        object
-
-	nodes    int
-	tooLarge bool
+	nodes       int
 }
 
 type definition struct {
@@ -94,16 +102,15 @@ func (d *definition) loops() bool {
 }
 
 // copy copies a part of a definition. atTop says that the part applies to the same value as the whole.
-func (c *copier) copy(node any, in *definition, atTop bool, depth int) object {
+func (c *copier) copy(node any, in *definition, atTop bool) object {
 	in.nodes, c.nodes = in.nodes+1, c.nodes+1
-	if c.tooLarge = c.tooLarge || depth > maxSchemaDepth || c.nodes > maxSchemaNodes; c.tooLarge {
+	if c.nodes > maxSchemaNodes {
 		return nil
 	}
 	if node == false {
 		return object{"not": object{}}
 	}
 	from, _ := node.(object)
-	c.tooLarge = deeperThan([]any{from["const"], from["enum"], from["default"]}, maxSchemaDepth)
 	to := annotationsIn(from)
 	if reference, refers := from["$ref"].(string); refers {
 		target := c.define(reference)
@@ -118,7 +125,7 @@ func (c *copier) copy(node any, in *definition, atTop bool, depth int) object {
 	copyAll := func(keyword string) (list []any) {
 		members, _ := from[keyword].([]any)
 		for _, member := range members {
-			list = append(list, c.copy(member, in, atTop, depth+1))
+			list = append(list, c.copy(member, in, atTop))
 		}
 		return list
 	}
@@ -134,35 +141,26 @@ func (c *copier) copy(node any, in *definition, atTop bool, depth int) object {
 	if all != nil {
 		to["allOf"] = all
 	}
-	c.copyMembers(to, from, in, depth+1)
+	c.copyMembers(to, from, in)
 	return to
 }
 
-// deeperThan is for the values that are copied whole.
-func deeperThan(value any, most int) bool {
-	members, _ := value.([]any)
-	if fields, isObject := value.(object); isObject {
-		members = slices.Collect(maps.Values(fields))
-	}
-	return most < 0 || slices.ContainsFunc(members, func(member any) bool { return deeperThan(member, most-1) })
-}
-
-func (c *copier) copyMembers(to, from object, in *definition, depth int) {
+func (c *copier) copyMembers(to, from object, in *definition) {
 	if properties, has := from["properties"].(object); has {
 		copied := object{}
 		for _, name := range slices.Sorted(maps.Keys(properties)) {
-			copied[name] = c.copy(properties[name], in, false, depth)
+			copied[name] = c.copy(properties[name], in, false)
 		}
 		to["properties"] = copied
 	}
 	// These two are about whatever another keyword leaves over, and that one is not copied.
 	if others := from["additionalProperties"]; others != nil && from["patternProperties"] == nil {
 		if to["additionalProperties"] = others; others != true && others != false {
-			to["additionalProperties"] = c.copy(others, in, false, depth)
+			to["additionalProperties"] = c.copy(others, in, false)
 		}
 	}
 	if items, isOne := from["items"].(object); isOne && from["prefixItems"] == nil {
-		to["items"] = c.copy(items, in, false, depth)
+		to["items"] = c.copy(items, in, false)
 	} else if from["type"] == "array" {
 		to["items"] = object{} // Some clients refuse an array without it.
 	}
@@ -191,50 +189,4 @@ func (c *copier) define(reference string) *definition {
 	d.name += fmt.Sprint("_", len(c.found)+1)
 	c.byReference[pointer], c.found = d, append(c.found, d)
 	return d
-}
-
-// annotationsIn tells in words of the rules that a model should know, and that are not copied.
-func annotationsIn(from object) object {
-	to := object{}
-	if title, has := from["title"].(string); has {
-		to["title"] = clip(title, maxDescription)
-	}
-	description, _ := from["description"].(string)
-	for _, keyword := range []string{"pattern", "format", "multipleOf", "prefixItems"} {
-		if rule, has := from[keyword]; has {
-			encoded, _ := json.Marshal(rule)
-			description = fmt.Sprintf("%s (%s: %s)", description, keyword, encoded)
-		}
-	}
-	if description != "" {
-		to["description"] = clip(strings.TrimSpace(description), maxDescription)
-	}
-	if value, has := from["default"]; has {
-		to["default"] = value
-	}
-	return to
-}
-
-func copyAssertions(to, from object) {
-	for keyword, value := range from {
-		number, isNumber := value.(float64)
-		list, _ := value.([]any)
-		name, _ := value.(string)
-		switch {
-		case keyword == "const", keyword == "enum" && len(list) > 0, keyword == "uniqueItems" && value == true,
-			keyword == "type" && slices.Contains(typeNames, name),
-			isNumber && slices.Contains(boundWords, keyword), isNumber && number >= 0 && slices.Contains(countWords, keyword):
-			to[keyword] = value
-		case keyword == "type", keyword == "required":
-			var names []string
-			for _, item := range list {
-				if name, isText := item.(string); isText && (keyword == "required" || slices.Contains(typeNames, name)) {
-					names = append(names, name)
-				}
-			}
-			if slices.Sort(names); names != nil {
-				to[keyword] = slices.Compact(names)
-			}
-		}
-	}
 }

@@ -46,7 +46,9 @@ func TestWhatClientsChokeOnIsLeftOut(t *testing.T) {
 	deep := strings.Repeat("[", 1000) + strings.Repeat("]", 1000)
 	for _, own := range []string{
 		`{"$ref":"#"}`, `{"items":{"$ref":"#/$defs/a"},"$defs":{"a":{"anyOf":[{"$ref":"#/$defs/b"}]},"b":{"$ref":"#/$defs/a"}}}`,
-		`{"$ref":"#/$defs/none"}`, `{"type":7}`, `[`, strings.Repeat(`{"items":`, 40) + `{}` + strings.Repeat(`}`, 40),
+		`{"$ref":"#/$defs/none"}`, `{"type":7}`, `[`, strings.Repeat(`{"items":`, 50) + `{}` + strings.Repeat(`}`, 50),
+		`{"default":` + strings.Repeat("[", 9990) + strings.Repeat("]", 9990) + `}`,
+		`{"allOf":[{"$ref":"#/items"},{"$ref":"#/items/items"}],"items":{"items":{"const":"` + strings.Repeat("x", 60_000) + `"}}}`,
 		`{"properties":{` + repeated(`"p%d":{"$ref":"#/$defs/wide"}`, 200) + `},"$defs":{"wide":` + wide + `}}`,
 		`{"default":` + deep + `}`, `{"const":{"a":` + deep + `}}`, `{"enum":[` + deep + `]}`,
 	} {

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -31,7 +29,7 @@ func TestServer(t *testing.T) {
 	}
 	for name, test := range map[string]func(*testing.T){
 		"progress": w.progress, "a client that does not read": w.deafClient, "listing": w.listing, "schemas": w.schemas,
-		"slow and faulty agents": w.loading, "states": w.states, "impatience": w.impatience, "guards": w.guards,
+		"slow and faulty agents": w.loading, "states": w.states, "impatience": w.impatience, "guards": w.guards, "sessions": w.sessions,
 		"a run of the host's own": w.foreignRun, "a refused body that never comes": w.missingBody,
 	} {
 		t.Run(name, test)
@@ -337,56 +335,5 @@ func (w *world) impatience(t *testing.T) {
 		s.mu.Lock()
 		held = s.going + len(s.parked)
 		s.mu.Unlock()
-	}
-}
-
-func (w *world) guards(t *testing.T) {
-	s := w.serve(t, Options{MaxMessage: 1000})
-	if _, err := s.Handler("short"); err == nil {
-		t.Error("a short token is accepted")
-	}
-	web := listen(t, s, "proxy.test", "Other.Proxy.test:8443", "[2001:db8::1]")
-	const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
-	for _, test := range []struct {
-		header, value, padding string
-		want                   int
-	}{
-		{"Origin", web.URL, "", http.StatusOK},
-		{"Host", "localhost:1", "", http.StatusOK},
-		{"Host", "PROXY.test", "", http.StatusOK},
-		{"Host", "proxy.test.:443", "", http.StatusOK},
-		{"Host", "other.proxy.test:8443", "", http.StatusOK},
-		{"Host", "[2001:db8::1]:80", "", http.StatusOK},
-		{"Authorization", "bearer " + token, "", http.StatusOK},
-		{"Authorization", "", "", http.StatusUnauthorized},
-		{"Authorization", "Bearer " + token + "x", "", http.StatusUnauthorized},
-		{"Host", "localhost.other.test", "", http.StatusForbidden},
-		{"Host", "192.0.2.1", "", http.StatusForbidden},
-		{"Origin", "http://other.test", "", http.StatusForbidden},
-		{"Origin", "http://127.0.0.1:1", "", http.StatusForbidden},
-		{"Origin", "null", "", http.StatusForbidden},
-		{"Origin", web.URL, strings.Repeat(" ", 1000), http.StatusRequestEntityTooLarge},
-	} {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, web.URL, strings.NewReader(hello+test.padding))
-		must(t, err)
-		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, "Accept": {"*/*"}}
-		request.Header.Set(test.header, test.value)
-		request.Host = request.Header.Get("Host")
-		response, err := web.Client().Do(request)
-		must(t, err)
-		if must(t, response.Body.Close()); response.StatusCode != test.want {
-			t.Errorf("%s: %s gave %s", test.header, test.value, response.Status)
-		}
-	}
-}
-
-func (w *world) missingBody(t *testing.T) {
-	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", listen(t, w.serve(t, Options{})).Listener.Addr().String())
-	must(t, err)
-	defer func() { _ = conn.Close() }()
-	_, err = io.WriteString(conn, "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\n")
-	must(t, err)
-	if reply, err := io.ReadAll(conn); err != nil || !strings.HasPrefix(string(reply), "HTTP/1.1 401") {
-		t.Errorf("got %q, %v", reply, err)
 	}
 }
