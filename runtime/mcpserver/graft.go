@@ -44,8 +44,10 @@ func graft(tool object, property string, own json.RawMessage) error {
 
 	top := &definition{uses: 1}
 	copied := c.copy(c.root, top, true)
-	for i := 0; i < len(c.found); i++ {
-		c.defs[c.found[i].name] = c.copy(c.found[i].source, c.found[i], true)
+	// Copying one definition can find more.
+	for len(c.defs) < len(c.found) {
+		next := c.found[len(c.defs)]
+		c.defs[next.name] = c.copy(next.source, next, true)
 	}
 	weight := 0
 	for _, d := range append(c.found, top) {

@@ -138,10 +138,10 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- session.Wait() }()
+	ended := make(chan struct{})
+	go func() { err = session.Wait(); close(ended) }()
 	select {
-	case err := <-ended:
+	case <-ended:
 		if !errors.Is(err, io.EOF) && ctx.Err() == nil && s.closing.Err() == nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func (w *world) calls(t *testing.T, l link) {
 	if reply, _ := guesttest.Reply[abi.ChatReply](t, out.Result, 0); !out.OK || reply.Message.Content != "hello" || out.Artifacts[0].Content != "" {
 		t.Errorf("got %+v", out)
 	}
-	uri := notes[strings.Index(notes, artifactPrefix):]
+	_, uri, _ := strings.Cut(notes, "is the resource ")
 	if read, err := c.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: uri}); err != nil || read.Contents[0].Text != "bulk" {
 		t.Errorf("%s: %v", uri, err)
 	}
