@@ -26,7 +26,10 @@ type RunOptions struct {
 	PassOn []string
 	// Ask holds grants like those of Allow, but each call that needs one is put
 	// to [Options.Approve] first.
-	Ask    []string
+	Ask []string
+	// Within holds the grants of other parties, such as a service's client. The run has only
+	// what each of them allows too. Unlike the patterns above, theirs open nothing protected.
+	Within []Grants
 	Limits abi.Limits
 
 	// Answer gives an answer to each of asking.Questions. Only the root's questions come
@@ -45,6 +48,13 @@ type RunOptions struct {
 	Account string
 	// Note is JSON of your own, which the journal keeps in the root's [Spec].
 	Note json.RawMessage
+}
+
+// Grants are one party's, and mean the same as in [RunOptions].
+type Grants struct {
+	Allow  []string `json:"allow,omitempty"`
+	Ask    []string `json:"ask,omitempty"`
+	PassOn []string `json:"pass_on,omitempty"`
 }
 
 const (
@@ -116,6 +126,12 @@ func (r *Runtime) authorise(spec *Spec, options RunOptions) error {
 		return errors.New("the run's note is not JSON")
 	}
 	spec.Use, spec.PassOn, spec.Account, spec.Note = host.Grants{use}, host.Grants{passOn}, options.Account, options.Note
+	for _, other := range options.Within {
+		if use, passOn, err = parseAllowed(other.Allow, other.Ask, other.PassOn); err != nil {
+			return err
+		}
+		spec.Use, spec.PassOn = spec.Use.Narrow(use), spec.PassOn.Narrow(passOn)
+	}
 	return nil
 }
 

@@ -59,7 +59,10 @@ func (t *Tenants) Admit(ctx context.Context, tenant string, request Request) (*A
 		return nil, refuse(BadRequest, "a task's name is one line of at most %d bytes", maxLine)
 	}
 	asked := terms{Grants: request.Grants, Limits: request.Limits, Workspace: request.Workspace}
-	return t.admit(ctx, tenant, &asked, func(m *member, a *Admission, grants fit) (err error) {
+	return t.admit(ctx, tenant, &asked, func(m *member, a *Admission) (err error) {
+		if err := t.charge(ctx, m, a, nil); err != nil {
+			return err
+		}
 		var shared bool
 		if a.Agent, shared, err = t.resolve(ctx, a.held, m, request.Agent); errors.Is(err, abi.NotFound) {
 			return refuse(NotFound, "there is no agent named %.128q", request.Agent)
@@ -67,16 +70,13 @@ func (t *Tenants) Admit(ctx context.Context, tenant string, request Request) (*A
 		if shared {
 			asked.Shared = request.Agent
 		}
-		if a.Agent.Ceiling == nil {
-			a.Agent.Ceiling = grants.second
-		}
 		a.brief, a.Options.ID, a.Options.Task = request.Brief, runtime.NewRunID(), request.Task
 		return err
 	})
 }
 
-// admit checks what is cheap before prepare finds the agent.
-func (t *Tenants) admit(ctx context.Context, tenant string, asked *terms, prepare func(*member, *Admission, fit) error) (_ *Admission, err error) {
+// admit checks what is cheap before prepare finds the account and the agent.
+func (t *Tenants) admit(ctx context.Context, tenant string, asked *terms, prepare func(*member, *Admission) error) (_ *Admission, err error) {
 	m, err := t.member(tenant)
 	switch {
 	case err != nil:
@@ -97,7 +97,7 @@ func (t *Tenants) admit(ctx context.Context, tenant string, asked *terms, prepar
 		return nil, err
 	}
 	a := &Admission{runtime: t.runtime, Options: runtime.RunOptions{
-		Allow: grants.first.Allow, Ask: grants.first.Ask, PassOn: grants.first.PassOn,
+		Allow: grants.Allow, Ask: grants.Ask, PassOn: grants.PassOn, Within: []runtime.Grants{runtime.Grants(asked.Grants)},
 		Limits: limits, Tenant: tenant, Workspace: asked.Workspace,
 	}}
 	if err := t.takePlace(m, a); err != nil {
@@ -108,13 +108,7 @@ func (t *Tenants) admit(ctx context.Context, tenant string, asked *terms, prepar
 			a.Release()
 		}
 	}()
-	if err := t.charge(ctx, m, a); err != nil {
-		return nil, err
-	}
-	if err := prepare(m, a, grants); err != nil {
-		return nil, err
-	}
-	if err := grants.holds(a.Agent); err != nil {
+	if err := prepare(m, a); err != nil {
 		return nil, err
 	}
 	if a.Options.Note, err = json.Marshal(note{asked}); err != nil {

@@ -116,7 +116,43 @@ func TestASharedAgentKeepsItsOwnCeiling(t *testing.T) {
 	if result := p.finish(p.admit("", Request{Agent: "a", Grants: Grants{Allow: []string{"Read"}}})); len(result.Denials) != 1 {
 		t.Errorf("the agent was denied %+v", result.Denials)
 	}
-	wantRefusal(t, p.refusal("", Request{Agent: "a", Grants: Grants{Allow: []string{"Read(b.md)"}}}), Denied, "spelt as in the tenant's ceiling")
+	for grant, denials := range map[string]int{"Read(*.md)": 1, "Read(b.md)": 2} {
+		if result := p.finish(p.admit("", Request{Agent: "a", Grants: Grants{Allow: []string{grant}}})); len(result.Denials) != denials {
+			t.Errorf("with %s, the agent was denied %+v", grant, result.Denials)
+		}
+	}
+}
+
+func TestARunPassesOnMoreThanItUses(t *testing.T) {
+	options, child := reading(t, "a.md", "b.md", ".env")
+	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: Grants{Allow: []string{"Read", "Agent"}}}}}, options)
+	p.upload("", "child", child)
+	p.upload("", "parent", sender(readOf("a.md"), readOf("b.md"),
+		`{"op":"delegate","tasks":[{"agent":"child","brief":{"goal":"read"},"allow":["Read","Read(.env)"]}]}`, finish("ok")))
+	result := p.finish(p.admit("", Request{Agent: "parent", Grants: Grants{Allow: []string{"Read(a.md)", "Agent"}, PassOn: []string{"Read", "Read(.env)"}}}))
+	// The first is the parent's, and the second its child's.
+	if denials := result.Denials; len(denials) != 2 || denials[0].Grant != "Read(b.md)" || denials[1].Grant != "Read(.env)" {
+		t.Errorf("the agents were denied %+v", denials)
+	}
+}
+
+func TestAResumeHeedsASharedAgentsCeilingOfToday(t *testing.T) {
+	options, _ := reading(t, "a.md", "b.md")
+	shared := &catalog{modules: map[string][]byte{"a": sender(ask, readOf("a.md"), readOf("b.md"), finish("ok"))}}
+	options.Resolver = shared
+	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: Grants{Allow: []string{"Read"}}, Shared: []string{"*"}}}}, options)
+	shared.in = p
+	id := p.finish(p.admit("", Request{Agent: "a", Grants: Grants{Allow: []string{"Read"}}})).RunID
+	shared.ceiling = &abi.Ceiling{Allow: []string{"Read(a.md)"}}
+	resumed, err := p.Readmit(t.Context(), "", id, abi.Limits{})
+	must(t, err)
+	resumed.Options.Answer = func(context.Context, abi.Result) ([]string, error) { return []string{"yes"}, nil }
+	if result := p.finish(resumed); !result.OK || len(result.Denials) != 1 {
+		t.Errorf("the result is %+v", result)
+	}
+	shared.modules = nil
+	_, err = p.Readmit(t.Context(), "", id, abi.Limits{})
+	wantRefusal(t, err, Denied, "no longer use")
 }
 
 func TestAResumeIsCheckedAnew(t *testing.T) {
@@ -167,14 +203,20 @@ func TestARunThatNoTenantAdmittedIsHeldToTheCeilingToo(t *testing.T) {
 	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: Grants{Allow: []string{"Read"}}}}}, options)
 	agent, err := p.runtime.Load(t.Context(), sender(ask, finish("ok")))
 	must(t, err)
-	for grant, fits := range map[string]bool{"Read": true, "Edit": false, "Read(.env)": false} {
+	for grant, fits := range map[string]bool{"Read": true, "Edit": false, "Read(.env)": true} {
 		result, err := p.runtime.Run(t.Context(), agent, abi.Brief{Goal: "go"}, runtime.RunOptions{Allow: []string{grant}})
 		must(t, err)
-		resumed, err := p.Readmit(t.Context(), "", result.RunID, abi.Limits{})
-		if !fits {
-			wantRefusal(t, err, Denied, grant)
-		} else if must(t, err); p.finish(resumed).Status != abi.NeedsInput || !slices.Equal(resumed.Options.Allow, []string{grant}) {
-			t.Errorf("it was resumed with %+v", resumed.Options)
+		for range 2 {
+			resumed, err := p.Readmit(t.Context(), "", result.RunID, abi.Limits{})
+			if !fits {
+				wantRefusal(t, err, Denied, grant)
+				continue
+			}
+			must(t, err)
+			options := resumed.Options
+			if p.finish(resumed).Status != abi.NeedsInput || !slices.Equal(options.Allow, []string{"Read"}) || !slices.Equal(options.Within[0].Allow, []string{grant}) {
+				t.Errorf("it was resumed with %+v", options)
+			}
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
 )
 
 // A Period is a span of the calendar, in UTC. A week starts on Monday.
@@ -85,18 +86,21 @@ func (t *Tenants) Spending(ctx context.Context, tenant string) (Spending, error)
 // leastCall is less than any model call reserves, so a budget with no more is spent.
 const leastCall = 16
 
-// charge puts a run under the budget's account.
-func (t *Tenants) charge(ctx context.Context, m *member, a *Admission) error {
+// charge puts a run under the budget's account. going is the root of one that is only to be
+// joined: that keeps the account that it has, and needs no more of the budget.
+func (t *Tenants) charge(ctx context.Context, m *member, a *Admission, going *runtime.Spec) error {
 	state, err := t.review(ctx, m, true)
 	if err != nil {
 		return fmt.Errorf("read the tenant's budget: %w", err)
 	}
-	if state.exhausted() {
+	if state.exhausted() && going == nil {
 		return &Refusal{Cause: BudgetSpent, Message: state.message(), Resets: state.resets()}
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	a.account, a.Options.Account = state.ID, state.ID
+	if a.account, a.Options.Account = state.ID, state.ID; going != nil {
+		a.account = going.Account
+	}
 	return nil
 }
 

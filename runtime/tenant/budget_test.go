@@ -182,3 +182,20 @@ func TestProcessesWithLedgersOfTheirOwnNoticeEachOther(t *testing.T) {
 	second.run("acme", "a")
 	wantRefusal(t, first.refusal("acme", Request{Agent: "a"}), BudgetSpent, "is spent")
 }
+
+func TestARunThatIsGoingCanBeJoinedOnASpentBudget(t *testing.T) {
+	p := newSite(t).serve(hourly(callTokens))
+	p.upload("acme", "a", sender(chat, ask, finish("ok")))
+	going, joined := p.admit("acme", Request{Agent: "a"}), errors.New("the run asked nothing")
+	going.Options.Answer = func(ctx context.Context, _ abi.Result) ([]string, error) {
+		var again *Admission
+		if again, joined = p.Readmit(ctx, "acme", going.Options.ID, abi.Limits{}); joined == nil {
+			again.Release()
+		}
+		return nil, nil
+	}
+	id := p.finish(going).RunID
+	must(t, joined)
+	_, err := p.Readmit(t.Context(), "acme", id, abi.Limits{})
+	wantRefusal(t, err, BudgetSpent, "is spent")
+}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
 )
 
@@ -26,76 +25,48 @@ func (g Grants) parse() (p parsedGrants, _ error) {
 	return p, cmp.Or(errs[:]...)
 }
 
-// A fit is a request's grants in the two lists that the runtime intersects.
+// fitGrants refuses a request that goes past the ceiling, and returns the ceiling's part that covers it.
 //
-// Tools take a pattern in the first list for the operator's own word, which opens
-// a protected file or a private address. So only the ceiling's patterns stand
-// there, and the client's narrow them as the root agent's [abi.Ceiling].
-type fit struct {
-	first  Grants
-	second *abi.Ceiling
-	// narrower are the requested grants that only the second list holds the run to.
-	narrower []host.Grant
-}
-
-// fitGrants refuses a request that goes past the ceiling.
-func fitGrants(ceiling, request Grants) (f fit, _ error) {
+// Tools take a pattern in a run's first list for the operator's own word, which opens a
+// protected file or a private address. So the client's patterns only narrow that list.
+func fitGrants(ceiling, request Grants) (first Grants, _ error) {
 	most, _ := ceiling.parse()
 	wanted, err := request.parse()
 	if err != nil {
-		return f, refuse(BadRequest, "%v", err)
+		return first, refuse(BadRequest, "%v", err)
 	}
 	take := func(grant host.Grant, from []host.Grant, into *[]string) bool {
 		given, found := coverOf(grant, from)
 		if found && !slices.Contains(*into, given.String()) {
 			*into = append(*into, given.String())
 		}
-		if found && given != grant {
-			f.narrower = append(f.narrower, grant)
-		}
 		return found
 	}
 	for _, grant := range wanted.allow {
-		if take(grant, most.allow, &f.first.Allow) {
+		if take(grant, most.allow, &first.Allow) {
 			continue
 		}
-		if !take(grant, most.ask, &f.first.Ask) {
-			return f, most.refuseGrant(grant)
+		if !take(grant, most.ask, &first.Ask) {
+			return first, most.refuseGrant(grant)
 		}
 		// Of a whole tool, the parts that the ceiling allows freely need no approval.
 		for _, free := range most.allow {
 			if grant.Pattern == "" && coversTool(grant, free.Tool) {
-				take(free, most.allow, &f.first.Allow)
+				take(free, most.allow, &first.Allow)
 			}
 		}
 	}
 	for _, grant := range wanted.ask {
-		if !take(grant, slices.Concat(most.allow, most.ask), &f.first.Ask) {
-			return f, most.refuseGrant(grant)
+		if !take(grant, slices.Concat(most.allow, most.ask), &first.Ask) {
+			return first, most.refuseGrant(grant)
 		}
 	}
-	used := f.narrower
 	for _, grant := range wanted.passOn {
-		if !take(grant, slices.Concat(most.allow, most.passOn), &f.first.PassOn) {
-			return f, most.refuseGrant(grant)
+		if !take(grant, slices.Concat(most.allow, most.passOn), &first.PassOn) {
+			return first, most.refuseGrant(grant)
 		}
 	}
-	// The second list does not tell using from passing on.
-	for _, grant := range used {
-		if slices.ContainsFunc(wanted.passOn, func(other host.Grant) bool { return other != grant && coversTool(other, grant.Tool) }) {
-			return f, refuse(Denied, "%.200q is narrower than the ceiling's own pattern, so pass_on cannot hold more of %s", grant, grant.Tool)
-		}
-	}
-	f.second = &abi.Ceiling{Allow: slices.Concat(request.Allow, request.PassOn), Ask: request.Ask}
-	return f, nil
-}
-
-// holds refuses an agent whose ceiling is not the second list, where that is needed.
-func (f fit) holds(agent abi.Agent) error {
-	if own := agent.Ceiling; f.narrower == nil || own != nil && slices.Equal(own.Allow, f.second.Allow) && slices.Equal(own.Ask, f.second.Ask) {
-		return nil
-	}
-	return refuse(Denied, "the operator has set the grants of %q, so %.200q must be spelt as in the tenant's ceiling", agent.Manifest.Name, f.narrower[0])
+	return first, nil
 }
 
 // coverOf returns what stands for a grant in the first list, if the ceiling covers it.

@@ -76,19 +76,15 @@ func TestAnAdmittedRequestHoldsNoMoreThanItOrTheCeiling(t *testing.T) {
 	admitted := 0
 	for range 20_000 {
 		ceiling, request := Grants{some(), some(), some()}, Grants{some(), some(), some()}
-		f, err := fitGrants(ceiling, request)
+		first, err := fitGrants(ceiling, request)
 		if err != nil {
 			continue
 		}
 		admitted++
 		mostUse, mostPassed := authority(ceiling)
 		wantUse, wantPassed := authority(request)
-		firstUse, firstPassed := authority(f.first)
-		second, _ := authority(Grants{Allow: f.second.Allow, Ask: f.second.Ask})
-		use, passed := host.Grants{firstUse}, host.Grants{firstPassed}
-		if f.narrower != nil {
-			use, passed = use.Narrow(second), passed.Narrow(second)
-		}
+		firstUse, firstPassed := authority(first)
+		use, passed := host.Grants{firstUse, wantUse}, host.Grants{firstPassed, wantPassed}
 		for _, grant := range firstPassed {
 			if grant.Pattern != "" && !slices.ContainsFunc(mostPassed, func(most host.Grant) bool { return most.Pattern == grant.Pattern }) {
 				t.Fatalf("%+v under %+v passes %s off as the operator's", request, ceiling, grant)
