@@ -3,6 +3,8 @@
 package main
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
@@ -33,9 +35,10 @@ func (p pasture) graze(children, parallel int, flags ...string) time.Duration {
 	if result.Conclusion != fmt.Sprintf("map[done:%d]", children) {
 		p.t.Fatalf("got %+v", result)
 	}
-	records, err := p.open().Records(p.t.Context(), result.RunID)
-	p.check(err)
-	return records[0].Ending.Time.Sub(records[0].Start.Time)
+	var tree struct{ Agents []struct{ Seconds float64 } }
+	show := p.start("show", result.RunID, "--json")
+	p.check(cmp.Or(show.Wait(), json.Unmarshal(show.stdout.Bytes(), &tree)))
+	return time.Duration(tree.Agents[0].Seconds * float64(time.Second))
 }
 
 // BenchmarkClusterThroughput has 96 children, a model that takes a second, and four slots to a worker.
@@ -65,11 +68,12 @@ func BenchmarkClusterChild(b *testing.B) {
 	p := newPasture(b, 0)
 	p.hire(1, 64)
 	for _, place := range []struct {
-		name  string
-		flags []string
+		name, store string
+		flags       []string
 	}{
-		{"SQLite", append([]string{"--store", b.TempDir() + "/store.db"}, p.model...)}, {"PostgreSQL", p.model}, {"cluster", []string{"--temporal", p.temporal}},
+		{"SQLite", b.TempDir() + "/store.db", p.model}, {"PostgreSQL", p.url, p.model}, {"cluster", p.url, []string{"--temporal", p.temporal}},
 	} {
+		p.url = place.store
 		// A run of one child takes out what does not grow with their number.
 		p.graze(1, 1, place.flags...)
 		base := p.graze(1, 1, place.flags...)
