@@ -71,7 +71,7 @@ func (s *session) resume(ctx context.Context, given string) (done display.Outcom
 	if err := run.setup.applyTo(s.runFlags); err != nil {
 		return done, err
 	}
-	if (s.temporal == "") != (run.setup.Flags["temporal"] == nil) || s.grants.workspace != run.spec.Workspace {
+	if (s.temporal == "") != (run.setup.Flags["temporal"] == nil) || s.temporal != "" && s.grants.workspace != run.spec.Workspace {
 		return done, errors.New("a run keeps its place: --temporal can only change the address of one that had it, and --workspace cannot change")
 	}
 	if err := s.checkPlace(); err != nil {
