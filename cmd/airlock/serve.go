@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/server"
+	"github.com/airlock/airlock/runtime/store/postgres"
 	"github.com/airlock/airlock/runtime/tenant"
 )
 
@@ -91,7 +93,7 @@ func (f *serveFlags) serve(ctx context.Context, stdout, stderr io.Writer) error 
 
 	options := f.options
 	options.Store, options.Runtime, options.Memory, options.Logger = s.store, s.options, s.memory, s.logger
-	options.Workspaces, options.Conceal = s.workspaces, s.whereabouts()
+	options.Workspaces, options.Conceal, options.Clustered = s.workspaces, s.whereabouts(ctx, f.temporal), f.temporal != ""
 	// A message about the brief's size is of more use than one about the body's.
 	options.MaxBody = 4 * cmp.Or(s.options.MaxBrief, runtime.Defaults().MaxBrief)
 	options.Start = func(wired runtime.Options) (*tenant.Tenants, *runtime.Runtime, error) {
@@ -157,8 +159,15 @@ func showFirstToken(ctx context.Context, tokens tenant.Tokens, stdout io.Writer)
 	return err
 }
 
-// whereabouts are the folder and the servers that the failures of a store or a model name.
-func (s *service) whereabouts() (places []string) {
+// whereabouts are the folder and the servers that the failures of a store, a cluster or a model name.
+func (s *service) whereabouts(ctx context.Context, temporal string) []string {
+	places := namesOf(ctx, temporal)
+	if shared, isShared := s.store.(*postgres.Store); isShared {
+		address := strings.TrimPrefix(shared.String(), "postgres://")
+		places = append(append(places, shared.String()), namesOf(ctx, address[:strings.LastIndexByte(address, '/')])...)
+	} else if file, chosen, _ := s.storeURL(); chosen {
+		places = append(places, absolute(file))
+	}
 	if dir, err := filepath.Abs(string(s.home)); err == nil && s.home != "" {
 		places = append(places, dir)
 	}
@@ -174,4 +183,24 @@ func (s *service) whereabouts() (places []string) {
 		}
 	}
 	return places
+}
+
+// namesOf returns the ways in which an error spells a server's host and port.
+func namesOf(ctx context.Context, address string) []string {
+	names := []string{address}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return names
+	}
+	// A name of one word, or a loopback address, is too common in other text.
+	if strings.ContainsAny(host, "./") && !net.ParseIP(host).IsLoopback() {
+		names = append(names, host)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	found, _ := net.DefaultResolver.LookupHost(ctx, host)
+	for _, ip := range found {
+		names = append(names, net.JoinHostPort(ip, port))
+	}
+	return names
 }

@@ -15,13 +15,20 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/openai/openaitest"
+	"github.com/airlock/airlock/host/secret"
+	"github.com/airlock/airlock/runtime/cluster/temporaltest"
 	"github.com/airlock/airlock/runtime/server"
+	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/postgres"
+	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // A serving is the real command, and a client of it.
@@ -143,5 +150,54 @@ func TestServeOverTLS(t *testing.T) {
 	}
 	if err := s.signal(os.Interrupt); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestTheStoreAndTheClusterAreConcealed(t *testing.T) {
+	t.Parallel()
+	shared, err := postgres.Open(t.Context(), postgrestest.URL(t), store.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = shared.Close() }()
+	s := &service{}
+	s.store, s.models = shared, &modelFlags{}
+	conceal := secret.NewRedactor(s.whereabouts(t.Context(), "localhost:7233")...)
+	text := "the store " + shared.String() + " is gone, as are localhost:7233 and 127.0.0.1:7233, but not localhost"
+	if got := conceal.Text(text); got != "the store [redacted] is gone, as are [redacted] and [redacted], but not localhost" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAClustersRunIsStoppedOnceItsGrantIsWithdrawn(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, temporaltest.NewServer(t).Address, postgrestest.URL(t), t.TempDir(), "10s")
+	called, dropped := make(chan struct{}), make(chan struct{})
+	var once sync.Once
+	f.useModel(func(request openaitest.Request) {
+		once.Do(func() {
+			close(called)
+			<-request.Context.Done()
+			close(dropped)
+		})
+	})
+	f.hire(1, 4)
+	flags := []string{"--store", f.url, "--temporal", f.temporal, "--grace", "0s"}
+	first := startServing(t, f.home, append(flags, "--allow", "Read")...)
+	first.call(http.MethodPut, "/v1/agents/mine", string(sender(abi.ImportModule, abi.RunExport, []string{chatRequest("slow")})))
+	run := "/v1/runs/" + first.call(http.MethodPost, "/v1/runs", `{"agent":"mine","brief":{"goal":"Go"},"allow":["Read"]}`).ID
+	<-called
+	if err := first.signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	second := startServing(t, f.home, flags...)
+	second.token = first.token
+	if got := second.call(http.MethodGet, run+"?wait=2m", ""); got.Reason != abi.Cancelled || got.Attempts != 1 || !strings.Contains(got.Result.Failure.Message, "Read") {
+		t.Fatalf("got %+v", got)
+	}
+	select {
+	case <-dropped:
+	case <-time.After(time.Minute):
+		t.Error("the worker went on with the run")
 	}
 }

@@ -47,13 +47,7 @@ func (s *Server) getAgent(c *call) (tenant.Agent, error) {
 }
 
 func (s *Server) putAgent(c *call) (tenant.Agent, error) {
-	// Taking turns before the body is read bounds the memory of a tenant's uploads.
-	release, err := s.turns.take(c, c.tenant.Name)
-	if err != nil {
-		return tenant.Agent{}, err
-	}
-	defer release()
-	file, err := c.body(s.tenants.MaxUpload())
+	file, err := s.body(c, uploads, s.tenants.MaxUpload())
 	if err != nil {
 		return tenant.Agent{}, err
 	}

@@ -37,11 +37,14 @@ type call struct {
 	// status is 0 until the reply has begun.
 	status int
 
+	token  string
 	tenant tenant.Tenant
 	// known says that tenant is that of a valid token.
 	known bool
 	// run is the one that the path or the query names, which is the tenant's.
 	run *standing
+	// places are the lanes that it is in.
+	places []chan struct{}
 }
 
 func (c *call) query(name string) string { return c.request.URL.Query().Get(name) }
@@ -51,7 +54,11 @@ func (c *call) deadline() time.Time { return time.Now().Add(c.timeout) }
 // body reads all of a request's body.
 func (c *call) body(limit int64) ([]byte, error) {
 	overLimit := refuse(tooLarge, "the body may have %s", abi.Size(limit))
-	if c.request.ContentLength > limit {
+	if size := c.request.ContentLength; size > limit {
+		// A client that is still sending when the connection closes may never see the reply.
+		if size <= 2*limit && c.request.Header.Get("Expect") == "" {
+			_, _ = io.Copy(io.Discard, c.request.Body)
+		}
 		return nil, overLimit
 	}
 	control := http.NewResponseController(c.writer)

@@ -139,3 +139,20 @@ func TestResumeWithAHigherLimit(t *testing.T) {
 		t.Errorf("got %s", show(got))
 	}
 }
+
+func TestACrowdOfApprovalsTakesTurns(t *testing.T) {
+	s := newSite(t)
+	s.tenants[0].Limits.Parallel = 2 * maxListed
+	ann := s.start(Options{}).as("ann")
+	run := ann.begin(order("crowd", `"allow":["Agent"]`, `"ask":["send"]`))
+	ann.await(run, func(r Run) bool { return len(r.Approvals) >= maxListed })
+	for range maxListed + 3 {
+		pending := ann.waits(run).Approvals
+		if ann.post(http.StatusOK, run+"/approvals/"+pending[0].ID, `{"approve":true}`); len(pending) > maxListed {
+			t.Fatalf("%d approvals are listed", len(pending))
+		}
+	}
+	if ann.ends(run, abi.Done, ""); s.count("send") != maxListed+3 {
+		t.Errorf("%d letters were sent", s.count("send"))
+	}
+}

@@ -68,6 +68,7 @@ func (s *Server) guarded(r route) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		began := time.Now()
 		c := &call{Context: request.Context(), request: request, writer: w, timeout: s.options.ClientTimeout, route: r}
+		defer c.leaveLanes()
 		for name, value := range safeHeaders {
 			w.Header().Set(name, value)
 		}
@@ -108,6 +109,9 @@ func (s *Server) check(c *call) (err error) {
 	}
 	if c.route.runs && s.runtime == nil {
 		return refuse(denied, "this server only shows runs")
+	}
+	if c.route.large {
+		return s.enter(c, largeReads)
 	}
 	return nil
 }

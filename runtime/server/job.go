@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"sync"
 	"sync/atomic"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/tenant"
@@ -35,6 +38,9 @@ type job struct {
 	begun, stirred atomic.Bool
 	// waits counts the questions and approvals that it waits for now.
 	waits atomic.Int32
+	// askers has a place for each approval that is listed, and polling lets one at a time read the state.
+	askers  chan struct{}
+	polling sync.Mutex
 	// gaveUpAt is nil until it stops waiting, and then the replies that it had seen.
 	gaveUpAt atomic.Pointer[int]
 
@@ -51,7 +57,7 @@ type attempt func(context.Context) (abi.Result, error)
 
 // admit returns a job, which the caller must launch or dismiss.
 func (s *Server) admit(run ref, exempt bool) (*job, error) {
-	j := &job{ref: run, done: make(chan struct{})}
+	j := &job{ref: run, done: make(chan struct{}), askers: make(chan struct{}, maxListed)}
 	j.ctx, j.stop = context.WithCancelCause(context.Background())
 	return j, s.jobs.admit(j, exempt)
 }
@@ -131,15 +137,36 @@ func (s *Server) release(ctx context.Context, j *job) error {
 
 // end closes a run with a verdict, unless it has one.
 func (s *Server) end(ctx context.Context, j *job, r *standing, verdict *abi.Failure) error {
-	if err := s.update(ctx, j.ref, func(st *state) error {
-		if st.Verdict = cmp.Or(st.Verdict, verdict); !r.begun() {
-			st.Stub = &r.hold.Stub
-		}
+	err := s.update(ctx, j.ref, func(st *state) error {
+		verdict = cmp.Or(st.Verdict, verdict)
+		st.Verdict, st.Approvals = verdict, nil
 		return nil
-	}); err != nil {
+	})
+	if err == nil && !r.begun() {
+		err = s.keepStub(ctx, r, verdict)
+	}
+	if err == nil {
+		err = s.closeAccount(ctx, j.id)
+	}
+	if err != nil {
 		return err
 	}
 	return s.release(ctx, j)
+}
+
+// closeAccount settles what a dead server left open in a ledger that outlasts it. Its
+// reservations would otherwise keep the tenant's other calls waiting. Workers close their own.
+func (s *Server) closeAccount(ctx context.Context, run string) error {
+	books, id := s.options.Runtime.Ledger, run+"/"+rootPath
+	if books == nil || s.options.Clustered {
+		return nil
+	}
+	// A last attempt closes what the others left.
+	err := books.Open(ctx, ledger.Account{ID: id, Attempt: math.MaxInt32})
+	if err == nil {
+		_, err = books.Close(ctx, id)
+	}
+	return err
 }
 
 // park closes a run until its owner replies. If a reply came while it was stopping, it stays open.

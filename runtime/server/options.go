@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/host/memory"
+	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/tenant"
@@ -20,13 +21,16 @@ type Options struct {
 	// Store has the runs, and all that must outlast the server. Close it after the server.
 	Store store.Store
 	// Runtime is what the server makes its runtime of. It sets the Journal and Approve
-	// itself. Events still gets every event, and Resolver serves the shared agents.
+	// itself. Events still gets every event, and Resolver serves the shared agents. The
+	// default Ledger is the store's, if it has one, so that its servers keep one budget.
 	Runtime runtime.Options
 	// Tenants say who may do what. The server fills in their Store and Logger.
 	Tenants tenant.Options
 	// Start, if set, takes the place of Tenants. It gets Runtime as the server has
 	// wired it, and returns attached tenants. The server closes their runtime.
 	Start func(runtime.Options) (*tenant.Tenants, *runtime.Runtime, error)
+	// Clustered says that Start's runtime is a cluster's, whose runs go on without their server.
+	Clustered bool
 	// Memory serves the routes for memory. The default is the store's, with default options.
 	Memory *memory.Memory
 	// Workspaces are the names of all there are, for a tenant that may use any.
@@ -78,6 +82,9 @@ func (o Options) completed() (Options, error) {
 	o.MaxRuns, o.MaxStreams, o.MaxBody = cmp.Or(o.MaxRuns, 4096), cmp.Or(o.MaxStreams, 256), cmp.Or(o.MaxBody, 4<<20)
 	o.Patience, o.ClientTimeout = cmp.Or(o.Patience, 5*time.Minute), cmp.Or(o.ClientTimeout, 30*time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if shared, ok := o.Store.(interface{ Ledger() ledger.Ledger }); ok && o.Runtime.Ledger == nil {
+		o.Runtime.Ledger = shared.Ledger()
+	}
 	var err error
 	if o.Memory == nil {
 		o.Memory, err = memory.New(o.Store.Memory(), memory.Options{})

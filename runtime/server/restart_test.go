@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/journal/view"
 	"github.com/airlock/airlock/runtime/store"
@@ -131,6 +132,9 @@ func TestWhatWasAcknowledgedOutlastsACrash(t *testing.T) {
 	ann.ends(unbegun, abi.Done, "")
 	ann.ends(unwanted, abi.Failed, abi.Cancelled)
 	ann.post(http.StatusConflict, unwanted+"/resume", "")
+	if listed := get[runList](ann, "/v1/runs").Runs; len(listed) != 5 || listed[4].ID != refOf(unwanted).id || listed[4].Reason != abi.Cancelled {
+		t.Errorf("want the run that never began too, got %s", show(listed))
+	}
 	ann.ends(cancelled, abi.Failed, abi.Cancelled)
 	ann.waits(answered)
 	if got := ann.repliesTo(answered, abi.OpAsk); got[0] != `{"ok":["kept"]}` {
@@ -188,4 +192,48 @@ func TestASecondServerServesARunAndLaterTakesIt(t *testing.T) {
 	first.stop()
 	s.release()
 	ann.ends(inherited, abi.Done, "")
+}
+
+// In PostgreSQL, a killed server's runs count as running for longer than its lease.
+func TestARunIsNotTakenWhileTheJournalHasItRunning(t *testing.T) {
+	s := newSite(t)
+	first := s.start(Options{})
+	run := first.as("ann").begin(order("slow"))
+	s.untilHeld(1)
+	first.Server.stop()
+	first.background.Wait()
+	second, id := s.start(Options{}), ref{"ann", strings.TrimPrefix(run, "/v1/runs/")}
+	if err := first.signal(t.Context(), beacon{}); err != nil {
+		t.Fatal(err)
+	}
+	for range maxCrashes + 1 {
+		if err := second.sweep(t.Context(), false); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if r := must(second.read(t.Context(), id)); r.hold.Server != first.id || r.hold.Crashes != 0 {
+		t.Fatalf("the hold is %+v", r.hold)
+	}
+	first.crash()
+	s.release()
+	second.as("ann").ends(run, abi.Done, "")
+}
+
+func TestARunThatIsGivenUpLeavesNoReservation(t *testing.T) {
+	s := newSite(t)
+	s.tenants[0].Budget = tenant.Budget{Tokens: 1000, Period: tenant.Month}
+	books, id := ledger.NewMemory(), runtime.NewRunID()
+	p := s.start(Options{Runtime: runtime.Options{Ledger: books}})
+	admitted := must(p.tenants.Admit(t.Context(), "ann", tenant.Request{Agent: "quick"}))
+	admitted.Release()
+	if err := books.Open(t.Context(), ledger.Account{ID: id + "/0", Parent: admitted.Options.Account}); err != nil {
+		t.Fatal(err)
+	}
+	must(books.Reserve(t.Context(), id+"/0", ledger.Call{ID: "lost", Prompt: 100, MaxCompletion: 100}))
+	must(save(t.Context(), p.store, ref{"ann", id}.item(holdKind), id, 0, hold{Server: "dead", Crashes: maxCrashes, Stub: store.Summary{ID: id}}))
+	p.sweepNow.Send()
+	p.as("ann").ends("/v1/runs/"+id, abi.Failed, abi.Cancelled)
+	if balance := must(books.Balance(t.Context(), admitted.Options.Account)); balance.Usage.TotalTokens != 200 {
+		t.Errorf("the tenant's account has %+v", balance)
+	}
 }

@@ -23,9 +23,9 @@ type route struct {
 	query, headers              []string
 	takes, gives                payload
 	status                      int
-	// runs says that it needs a runtime.
-	runs   bool
-	handle func(*Server, *call) error
+	// runs says that it needs a runtime, and large that it reads as much as a run or a memory has.
+	runs, large bool
+	handle      func(*Server, *call) error
 }
 
 // A payload is a body. shape is nil for plain bytes.
@@ -48,7 +48,7 @@ func routes() []route {
 		plain("DELETE /v1/agents/{name}", "deleteAgent", "Delete an uploaded agent", payload{}, (*Server).deleteAgent).running().with(http.StatusNoContent),
 
 		taking("POST /v1/runs", "startRun", "Start a run", (*Server).startRun).running().with(http.StatusAccepted).reading(idempotencyKey),
-		giving("GET /v1/runs", "listRuns", "List runs, newest first", (*Server).listRuns, "task", "limit", "below"),
+		giving("GET /v1/runs", "listRuns", "List runs, newest first", (*Server).listRuns, "task", "limit", "below").readingMuch(),
 		giving("GET "+runPath, "getRun", "Get a run, with its result or what it waits for", (*Server).getRun, "wait"),
 		taking("POST "+runPath+"/cancel", "cancelRun", "Cancel a run", (*Server).cancelRun).running(),
 		taking("POST "+runPath+"/answer", "answerRun", "Answer a run's questions", (*Server).answerRun).running(),
@@ -57,17 +57,17 @@ func routes() []route {
 		plain("GET "+runPath+"/events", "followRun", "Follow a run as server-sent events",
 			payload{eventsMedia, reflect.TypeFor[runtime.Event]()}, (*Server).followRun).reading("Last-Event-ID"),
 
-		giving("GET "+runPath+"/tree", "getTree", "Get the tree of a run's agents", (*Server).tree),
-		giving("GET "+runPath+"/flow", "getFlow", "Get what passed between a run's agents through memory", (*Server).flow),
-		giving("GET "+agentPath+"/result", "getResult", "Get an agent's result, or its last checkpoint", (*Server).result, "record"),
-		giving("GET "+agentPath+"/frames", "listFrames", "List an agent's requests", (*Server).frames, "record"),
-		giving("GET "+agentPath+"/frames/{n}", "getFrame", "Get one request and its reply", (*Server).frame, "record"),
-		giving("GET "+agentPath+"/log", "getLog", "Get an agent's work log", (*Server).workLog, "record"),
-		giving("GET "+agentPath+"/evidence", "getEvidence", "Get an agent's evidence beside its sources", (*Server).evidence, "record"),
-		plain("GET "+agentPath+"/artifacts/{artifact...}", "getArtifact", "Download an artifact", payload{media: bytesMedia}, (*Server).artifact, "record"),
+		giving("GET "+runPath+"/tree", "getTree", "Get the tree of a run's agents", (*Server).tree).readingMuch(),
+		giving("GET "+runPath+"/flow", "getFlow", "Get what passed between a run's agents through memory", (*Server).flow).readingMuch(),
+		giving("GET "+agentPath+"/result", "getResult", "Get an agent's result, or its last checkpoint", (*Server).result, "record").readingMuch(),
+		giving("GET "+agentPath+"/frames", "listFrames", "List an agent's requests", (*Server).frames, "record").readingMuch(),
+		giving("GET "+agentPath+"/frames/{n}", "getFrame", "Get one request and its reply", (*Server).frame, "record").readingMuch(),
+		giving("GET "+agentPath+"/log", "getLog", "Get an agent's work log", (*Server).workLog, "record").readingMuch(),
+		giving("GET "+agentPath+"/evidence", "getEvidence", "Get an agent's evidence beside its sources", (*Server).evidence, "record").readingMuch(),
+		plain("GET "+agentPath+"/artifacts/{artifact...}", "getArtifact", "Download an artifact", payload{media: bytesMedia}, (*Server).artifact, "record").readingMuch(),
 
-		giving("GET /v1/memory/entries", "listEntries", "List what agents have remembered", (*Server).entries, "task", "run"),
-		giving("GET /v1/memory/proposals", "listProposals", "List the changes to long-term memory that await a verdict", (*Server).proposals, "task", "run"),
+		giving("GET /v1/memory/entries", "listEntries", "List what agents have remembered", (*Server).entries, "task", "run").readingMuch(),
+		giving("GET /v1/memory/proposals", "listProposals", "List the changes to long-term memory that await a verdict", (*Server).proposals, "task", "run").readingMuch(),
 		taking("POST /v1/memory/proposals/{proposal}", "decideProposal", "Accept or reject a proposal", (*Server).decideProposal),
 	}
 }
@@ -93,7 +93,7 @@ func giving[Out any](pattern, name, summary string, handle func(*Server, *call) 
 func taking[In, Out any](pattern, name, summary string, handle func(*Server, *call, In) (Out, error)) route {
 	r := giving(pattern, name, summary, func(s *Server, c *call) (none Out, _ error) {
 		var in In
-		body, err := c.body(s.options.MaxBody)
+		body, err := s.body(c, largeBodies, s.options.MaxBody)
 		if err != nil {
 			return none, err
 		}
@@ -109,6 +109,7 @@ func taking[In, Out any](pattern, name, summary string, handle func(*Server, *ca
 }
 
 func (r route) running() route                  { r.runs = true; return r }
+func (r route) readingMuch() route              { r.large = true; return r }
 func (r route) with(status int) route           { r.status = status; return r }
 func (r route) reading(headers ...string) route { r.headers = headers; return r }
 func (r route) takingBytes() route              { r.takes = payload{media: bytesMedia}; return r }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/airlock/airlock/abi"
@@ -13,10 +12,7 @@ import (
 	"github.com/airlock/airlock/runtime/store"
 )
 
-const (
-	defaultPage, maxPage = 50, 500
-	maxWait              = 5 * time.Minute
-)
+const maxWait = 5 * time.Minute
 
 // A ListedRun is an item of the reply to GET /v1/runs. Its status is "running" from
 // when it is accepted until it ends, across restarts.
@@ -46,10 +42,6 @@ type Approval struct {
 	Args  json.RawMessage `json:"args"`
 }
 
-type runList struct {
-	Runs []ListedRun `json:"runs"`
-}
-
 func (s *Server) listed(r *standing) ListedRun {
 	summary := r.summary()
 	// A server that only shows runs is not about to resume one.
@@ -59,7 +51,7 @@ func (s *Server) listed(r *standing) ListedRun {
 	return ListedRun{summary, r.waiting()}
 }
 
-func (s *Server) describe(ctx context.Context, r *standing) (Run, error) {
+func (s *Server) describe(c *call, r *standing) (Run, error) {
 	run := Run{ListedRun: s.listed(r)}
 	if r.listens() {
 		if run.Approvals = r.state.undecided(); r.state.asks() {
@@ -71,11 +63,14 @@ func (s *Server) describe(ctx context.Context, r *standing) (Run, error) {
 	}
 	run.Result = &abi.Result{RunID: r.id, Agent: run.Agent}
 	if r.begun() {
-		tree, err := view.Open(ctx, s.store, r.id)
+		if err := s.enter(c, largeReads); err != nil {
+			return run, err
+		}
+		tree, err := view.Open(c, s.store, r.id)
 		if err != nil {
 			return run, err
 		}
-		if *run.Result, err = tree.Agents[0].Last().Result(ctx); err != nil {
+		if *run.Result, err = tree.Agents[0].Last().Result(c); err != nil {
 			return run, err
 		}
 	}
@@ -114,65 +109,6 @@ func (s *Server) getRun(c *call) (Run, error) {
 		return Run{}, err
 	}
 	return s.describe(c, r)
-}
-
-func (s *Server) listRuns(c *call) (page runList, err error) {
-	filter := store.Filter{Tenant: &c.tenant.Name}
-	if filter.Limit, err = number("limit", c.query("limit"), defaultPage); err != nil || filter.Limit < 1 || filter.Limit > maxPage {
-		return page, refuse(badRequest, "limit must be from 1 to %d", maxPage)
-	}
-	if task := c.query("task"); task != "" {
-		filter.Task = &task
-	}
-	open, err := s.holds(c, &c.tenant.Name)
-	if err != nil {
-		return page, err
-	}
-	page.Runs = []ListedRun{}
-	if c.run != nil && c.run.begun() {
-		filter.Below = c.run.id
-	} else if page.Runs, err = s.listQueued(c, open, filter); err != nil {
-		return page, err
-	}
-	summaries, err := s.store.Runs(c, filter)
-	if err != nil {
-		return page, err
-	}
-	for _, summary := range summaries {
-		r := &standing{ref: ref{c.tenant.Name, summary.ID}, journalled: summary}
-		if slices.ContainsFunc(page.Runs, func(queued ListedRun) bool { return queued.ID == r.id }) {
-			continue
-		}
-		if open[r.ref] != nil || !r.concluded() {
-			if r, err = s.read(c, r.ref); isNotFound(err) {
-				continue
-			} else if err != nil {
-				return page, err
-			}
-		}
-		page.Runs = append(page.Runs, s.listed(r))
-	}
-	page.Runs = page.Runs[:min(len(page.Runs), filter.Limit)]
-	return page, nil
-}
-
-// listQueued lists the runs that have been accepted and have not begun, which come first.
-func (s *Server) listQueued(c *call, open map[ref]*standing, filter store.Filter) ([]ListedRun, error) {
-	newestFirst := func(a, b store.Summary) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.ID, b.ID)) }
-	queued := []ListedRun{}
-	for _, r := range open {
-		stub := r.hold.Stub
-		if r.hold.Attempts > 0 || s.jobs.hasBegun(r.id) || filter.Task != nil && *filter.Task != stub.Task || c.run != nil && newestFirst(c.run.summary(), stub) >= 0 {
-			continue
-		}
-		if r, err := s.read(c, r.ref); err != nil && !isNotFound(err) {
-			return nil, err
-		} else if err == nil && !r.begun() {
-			queued = append(queued, s.listed(r))
-		}
-	}
-	slices.SortFunc(queued, func(a, b ListedRun) int { return newestFirst(a.Summary, b.Summary) })
-	return queued, nil
 }
 
 func isNotFound(err error) bool {

@@ -44,6 +44,7 @@ type Server struct {
 	jobs    admission
 	changes wake.Board
 	turns   turns
+	lanes   sync.Map
 	// backlog says that open runs wait for admission.
 	backlog  atomic.Bool
 	sweepNow wake.Signal
@@ -55,7 +56,8 @@ type Server struct {
 	shutdown   sync.Once
 
 	mu        sync.Mutex
-	lingering map[string]int // by tenant
+	lingering map[string]int    // by tenant
+	vigils    map[string]*vigil // by token
 	onTrial   *job
 }
 
@@ -122,7 +124,7 @@ func newServer(options Options) (*Server, error) {
 	}
 	s := &Server{
 		options: options, id: rand.Text(), store: options.Store, memory: options.Memory, logger: options.Logger,
-		feed: feed.New(options.Store, options.Logger), sweepNow: wake.NewSignal(), lingering: map[string]int{},
+		feed: feed.New(options.Store, options.Logger), sweepNow: wake.NewSignal(), lingering: map[string]int{}, vigils: map[string]*vigil{},
 		secrets: secret.NewRedactor(options.Runtime.Secrets...), concealed: secret.NewRedactor(options.Conceal...),
 		jobs: admission{maxRuns: options.MaxRuns, byID: map[string]*job{}},
 	}
@@ -139,6 +141,7 @@ func (s *Server) authenticate(c *call) (tenant.Tenant, error) {
 	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return tenant.Tenant{}, refuse(unauthorized, "give a token, in the header Authorization: Bearer TOKEN")
 	}
+	c.token = token
 	return s.identify(c, token)
 }
 

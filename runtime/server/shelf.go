@@ -11,12 +11,14 @@ import (
 	"github.com/airlock/airlock/runtime/store"
 )
 
-// The kinds of item that a server keeps. The first three have a run's id as their key.
-// An order is the request of an open run, which the journal may not have yet.
+// The kinds of item that a server keeps. The first four have a run's id as their key.
+// An order is the request of an open run, which the journal may not have yet, and a
+// stub is the summary of a run that ended before it began.
 const (
 	orderKind  = "server.order"
 	holdKind   = "server.hold"
 	stateKind  = "server.state"
+	stubKind   = "server.stub"
 	keyKind    = "server.key"
 	beaconKind = "server.beacon"
 )
@@ -53,8 +55,6 @@ type state struct {
 	Limits abi.Limits `json:"limits,omitzero"`
 	// Verdict ends a run, whether or not the journal could be told.
 	Verdict *abi.Failure `json:"verdict,omitempty"`
-	// Stub stands for a run that ended before it began.
-	Stub *store.Summary `json:"stub,omitempty"`
 }
 
 type question struct {

@@ -59,6 +59,8 @@ var sharedAgents = map[string][]string{
 	"ponder": {ask, chat(held), ask, finish},
 	"mailer": {send, send, finish},
 	"parent": {`{"op":"delegate","tasks":[{"agent":"slow","brief":{"goal":"wait"}}]}`, finish},
+	"sender": {send, finish},
+	"crowd":  {`{"op":"delegate","tasks":[` + strings.Repeat(`,{"agent":"sender","brief":{"goal":"send"},"allow":["send"]}`, maxListed+3)[1:] + `]}`, finish},
 	"busy": {
 		chat("first"), `{"op":"log","text":"a step"}`, `{"op":"save","name":"page.html","text":"<script>alert(1)</script>"}`,
 		`{"op":"tool","name":"MemoryWrite","args":{"key":"private-fact","text":"a fact","layer":"long","scope":"global"}}`,

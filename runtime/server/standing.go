@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -41,7 +40,7 @@ func (r *standing) concluded() bool {
 func (r *standing) summary() store.Summary {
 	summary := r.journalled
 	if !r.begun() {
-		summary = *cmp.Or(r.state.Stub, &r.hold.Stub)
+		summary = r.hold.Stub
 	}
 	switch {
 	case r.open():
@@ -82,7 +81,13 @@ func (s *Server) read(ctx context.Context, run ref) (_ *standing, err error) {
 	if r.journalled, err = s.store.Run(ctx, run.id); err != nil && !errors.Is(err, journal.ErrNotFound) {
 		return nil, err
 	}
-	if r.begun() && r.journalled.Tenant != run.tenant || !r.begun() && !r.open() && r.state.Stub == nil {
+	var stub int64
+	if !r.begun() && !r.open() {
+		if r.hold.Stub, stub, err = load[store.Summary](ctx, s.store, run.item(stubKind)); err != nil {
+			return nil, err
+		}
+	}
+	if r.begun() && r.journalled.Tenant != run.tenant || !r.begun() && !r.open() && stub == 0 {
 		return nil, noSuchRun(run.id)
 	}
 	return r, nil

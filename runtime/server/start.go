@@ -115,15 +115,15 @@ func (s *Server) accept(ctx context.Context, run ref, request tenant.Request, cl
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	if claim != nil {
-		if err := claim(ctx); err != nil {
-			return err
-		}
-	}
 	// The shelf is to have no secret that the journal would not.
 	brief, _ := abi.Encode(request.Brief)
 	if request.Brief = (abi.Brief{}); json.Unmarshal(s.secrets.JSON(brief), &request.Brief) != nil {
 		return refuse(badRequest, "the brief holds a secret of the server's")
+	}
+	if claim != nil {
+		if err := claim(ctx); err != nil {
+			return err
+		}
 	}
 	if _, err := save(ctx, s.store, run.item(orderKind), run.id, 0, request); err != nil && !errors.Is(err, store.ErrStale) {
 		return err

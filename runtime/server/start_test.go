@@ -2,15 +2,20 @@ package server
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/tenant"
 )
 
@@ -211,3 +216,69 @@ func TestTenantsAreNotToldWhereThingsAre(t *testing.T) {
 	}
 	ann.expect(http.StatusServiceUnavailable, http.MethodGet, "/healthz", "")
 }
+
+func TestRunsThatNeverBeganAreListedInTheirPlaceAndBounded(t *testing.T) {
+	p := newSite(t).start(Options{})
+	ann := p.as("ann")
+	var want []string
+	neverBegan := func() {
+		id := runtime.NewRunID()
+		r := &standing{ref: ref{"ann", id}, hold: hold{Stub: store.Summary{ID: id, Time: time.Now()}}}
+		if err := p.keepStub(t.Context(), r, abi.Failf(abi.Cancelled, "early")); err != nil {
+			t.Fatal(err)
+		}
+		want = slices.Insert(want, 0, id)
+	}
+	for range 2 {
+		neverBegan()
+		time.Sleep(2 * time.Millisecond) // the journal's times are in milliseconds
+		want = slices.Insert(want, 0, ann.ends(ann.begin(order("quick")), abi.Done, "").ID)
+		neverBegan()
+	}
+	var got []string
+	for below := ""; len(got) <= len(want); below = "&below=" + got[len(got)-1] {
+		page := get[runList](ann, "/v1/runs?limit=1"+below).Runs
+		if len(page) == 0 {
+			break
+		}
+		got = append(got, page[0].ID)
+	}
+	if !slices.Equal(got, want) || len(get[runList](p.as("bob"), "/v1/runs").Runs) > 0 {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	for range maxStubs {
+		neverBegan()
+	}
+	if listed := get[runList](ann, "/v1/runs?limit=500").Runs; len(listed) != maxStubs+2 || listed[0].ID != want[0] {
+		t.Errorf("%d runs are listed", len(listed))
+	}
+}
+
+func TestLargeBodiesWaitOnlyForTheirOwnTenant(t *testing.T) {
+	s := newSite(t)
+	p := s.start(Options{ClientTimeout: time.Hour})
+	ann, bob := p.as("ann"), p.as("bob")
+	stalled, resume := io.Pipe()
+	var senders sync.WaitGroup
+	defer senders.Wait()
+	defer func() { _ = resume.Close() }()
+	var reading atomic.Int32
+	for range largeBodies.width + 3 {
+		request := ann.request(t.Context(), http.MethodPost, "/v1/runs", "")
+		request.ContentLength, request.Body = -1, io.NopCloser(readerFunc(func(into []byte) (int, error) {
+			reading.Add(1)
+			return stalled.Read(into)
+		}))
+		senders.Go(func() { p.ServeHTTP(httptest.NewRecorder(), request) })
+	}
+	s.until("the lane is full", func() bool { return int(reading.Load()) >= largeBodies.width })
+	ann.ends(ann.begin(order("quick")), abi.Done, "")
+	bob.ends(bob.begin(order("quick")+strings.Repeat(" ", smallBody)), abi.Done, "")
+	if got := int(reading.Load()); got != largeBodies.width {
+		t.Errorf("%d bodies are read at once", got)
+	}
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(into []byte) (int, error) { return f(into) }

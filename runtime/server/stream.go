@@ -26,6 +26,24 @@ const (
 // recheckEvery is how long a revoked token can keep a request open.
 const recheckEvery = 2 * time.Second
 
+// A vigil checks a token again and again, for all the requests that stay open with it.
+type vigil struct {
+	ctx      context.Context
+	end      context.CancelCauseFunc
+	requests int
+}
+
+func (s *Server) keepVigil(token string) *vigil {
+	v := &vigil{}
+	v.ctx, v.end = context.WithCancelCause(context.Background())
+	go every(v.ctx, recheckEvery, func() {
+		if _, err := s.identify(v.ctx, token); err != nil {
+			v.end(err)
+		}
+	})
+	return v
+}
+
 // linger admits a request that stays open. Its context ends if its token is revoked.
 func (s *Server) linger(c *call) (_ context.Context, release func(), _ error) {
 	s.mu.Lock()
@@ -35,16 +53,24 @@ func (s *Server) linger(c *call) (_ context.Context, release func(), _ error) {
 		return nil, nil, refuse(busy, "the tenant has %d streams and waits open, which is its limit", s.options.MaxStreams).after(time.Second)
 	}
 	s.lingering[name]++
+	v := s.vigils[c.token]
+	if v == nil || v.ctx.Err() != nil {
+		v = s.keepVigil(c.token)
+		s.vigils[c.token] = v
+	}
+	v.requests++
 	ctx, cancel := context.WithCancelCause(c)
-	go every(ctx, recheckEvery, func() {
-		if _, err := s.authenticate(c); err != nil {
-			cancel(err)
-		}
-	})
+	stop := context.AfterFunc(v.ctx, func() { cancel(context.Cause(v.ctx)) })
 	return ctx, func() {
+		stop()
 		cancel(nil)
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if v.requests--; v.requests == 0 {
+			if v.end(nil); s.vigils[c.token] == v {
+				delete(s.vigils, c.token)
+			}
+		}
 		if s.lingering[name]--; s.lingering[name] == 0 {
 			delete(s.lingering, name)
 		}

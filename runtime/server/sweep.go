@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -127,7 +129,12 @@ func (s *Server) tryToAdopt(ctx context.Context, listed *standing) (err error) {
 		return err
 	}
 	h, going := listed.hold, r.journalled.Status == store.Running
-	nothingToRun := h.Crashes > maxCrashes || r.state.Verdict != nil && !going || r.concluded() && r.journalled.Attempts > h.Attempts
+	joins := going && s.options.Clustered
+	// A dead server's runs can count as running for longer than its lease, and no other can begin them until then.
+	if going && !joins && r.state.Verdict == nil && h.Server != s.id {
+		return nil
+	}
+	nothingToRun := h.Crashes > maxCrashes || r.state.Verdict != nil && !joins || r.concluded() && r.journalled.Attempts > h.Attempts
 	j, err := s.admit(r.ref, nothingToRun || r.state.Verdict != nil)
 	if err != nil {
 		return err
@@ -138,7 +145,8 @@ func (s *Server) tryToAdopt(ctx context.Context, listed *standing) (err error) {
 		}
 	}()
 	// conclude knows the other reasons for which there is nothing to run.
-	try := failing(finalError{abi.Failf(abi.Cancelled, "the run was given up, since it was interrupted %d times: resume it to try again", h.Crashes)})
+	var try attempt
+	var obstacle error = finalError{abi.Failf(abi.Cancelled, "the run was given up, since it was interrupted %d times: resume it to try again", h.Crashes)}
 	if !nothingToRun {
 		if h.Crashes == maxCrashes && !s.putOnTrial(j) {
 			return refuse(busy, "another run is on trial")
@@ -147,11 +155,17 @@ func (s *Server) tryToAdopt(ctx context.Context, listed *standing) (err error) {
 			if refused := refusalIn(err); j.ctx.Err() != nil || refused != nil && refused.retryAfter > 0 && refused.Code != budgetSpent {
 				return err
 			}
-			try = failing(asFinal(err))
+			try, obstacle = nil, asFinal(err)
 		}
 		if !going {
 			h.Attempts = r.journalled.Attempts
 		}
+	}
+	var verdict finalError
+	if try == nil && joins && errors.As(obstacle, &verdict) {
+		try = s.joinToStop(j)
+	} else if try == nil {
+		try = func(context.Context) (abi.Result, error) { return abi.Result{}, obstacle }
 	}
 	if err := s.take(ctx, j, h, r.holdVersion); err != nil {
 		return err
@@ -160,7 +174,8 @@ func (s *Server) tryToAdopt(ctx context.Context, listed *standing) (err error) {
 	s.launch(j, func(ctx context.Context) (abi.Result, error) {
 		// A cancel that came before the job was admitted has found no job to stop.
 		if err := s.update(context.WithoutCancel(ctx), j.ref, func(st *state) error {
-			if verdict := st.Verdict; verdict != nil && going {
+			st.Verdict = cmp.Or(st.Verdict, verdict.Failure)
+			if verdict := st.Verdict; verdict != nil && joins {
 				time.AfterFunc(joinTime, func() { j.stop(verdict) })
 			} else if verdict != nil {
 				j.stop(verdict)
@@ -186,8 +201,12 @@ func (s *Server) putOnTrial(j *job) bool {
 	return true
 }
 
-func failing(err error) attempt {
-	return func(context.Context) (abi.Result, error) { return abi.Result{}, err }
+// joinToStop is the attempt at a cluster's run that may not go on, and has to be joined to be
+// cancelled. It has no authority, in case the run has ended meanwhile and this begins it again.
+func (s *Server) joinToStop(j *job) attempt {
+	return func(ctx context.Context) (abi.Result, error) {
+		return s.runtime.Resume(ctx, j.id, runtime.RunOptions{Tenant: j.tenant, Limits: abi.Limits{Tokens: abi.None, ToolCalls: abi.None}})
+	}
 }
 
 // asFinal makes a verdict of what a client would be refused for.

@@ -15,8 +15,11 @@ import (
 	"github.com/airlock/airlock/runtime/journal/view"
 )
 
-// maxListedArgs bounds the arguments of a run's pending approvals. Further ones wait their turn.
-const maxListedArgs = 4 << 20
+// These bound a run's pending approvals, and their arguments. Further ones wait their turn.
+const (
+	maxListed     = 32
+	maxListedArgs = 4 << 20
+)
 
 // await applies step to a run's state at each change, until it reports a reply. It gives
 // up when ctx ends, or once the run has done nothing else for [Options.Patience].
@@ -28,12 +31,13 @@ func (s *Server) await(ctx context.Context, j *job, asker runtime.Event, step fu
 	for idleSince := time.Now(); ctx.Err() == nil; {
 		var posted, replied bool
 		var replies int
+		j.polling.Lock()
 		err := s.update(context.WithoutCancel(ctx), j.ref, func(st *state) error {
 			posted, replied = step(st)
 			replies = st.Replies
 			return nil
 		})
-		if j.stirred.Swap(false) {
+		if j.polling.Unlock(); j.stirred.Swap(false) {
 			idleSince = time.Now()
 		}
 		switch {
@@ -94,6 +98,12 @@ func (s *Server) questionID(ctx context.Context, run string, questions []string)
 func (s *Server) approve(ctx context.Context, call runtime.Approval) (approved bool) {
 	j := s.jobs.get(call.Run)
 	if j == nil {
+		return false
+	}
+	select {
+	case j.askers <- struct{}{}:
+		defer func() { <-j.askers }()
+	case <-ctx.Done():
 		return false
 	}
 	// The shelf spells the arguments in this way too.
