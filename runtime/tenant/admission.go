@@ -59,7 +59,7 @@ func (t *Tenants) Admit(ctx context.Context, tenant string, request Request) (*A
 		return nil, refuse(BadRequest, "a task's name is one line of at most %d bytes", maxLine)
 	}
 	asked := terms{Grants: request.Grants, Limits: request.Limits, Workspace: request.Workspace}
-	return t.admit(ctx, tenant, &asked, func(m *member, a *Admission) (err error) {
+	return t.admit(tenant, &asked, func(m *member, a *Admission) (err error) {
 		if err := t.charge(ctx, m, a, nil); err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (t *Tenants) Admit(ctx context.Context, tenant string, request Request) (*A
 }
 
 // admit checks what is cheap before prepare finds the account and the agent.
-func (t *Tenants) admit(ctx context.Context, tenant string, asked *terms, prepare func(*member, *Admission) error) (_ *Admission, err error) {
+func (t *Tenants) admit(tenant string, asked *terms, prepare func(*member, *Admission) error) (_ *Admission, err error) {
 	m, err := t.member(tenant)
 	switch {
 	case err != nil:

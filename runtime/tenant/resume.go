@@ -31,7 +31,7 @@ func (t *Tenants) Readmit(ctx context.Context, tenant, run string, limits abi.Li
 	}
 	asked, noted := termsOf(root)
 	asked.Limits = limits.Or(asked.Limits)
-	admitted, err := t.admit(ctx, tenant, &asked, func(m *member, a *Admission) error {
+	admitted, err := t.admit(tenant, &asked, func(m *member, a *Admission) error {
 		a.Agent, a.resumes, a.Options.ID, a.Options.Task = root.Agent, true, run, root.Task
 		if err := t.charge(ctx, m, a, going); err != nil || asked.Shared == "" {
 			return err
