@@ -106,13 +106,17 @@ func (f *family) announce(c *child, latest *news) {
 }
 
 func (f *family) run(ctx context.Context, c *child) {
-	var report Report
-	err := context.Cause(ctx)
-	if err == nil {
-		report, err = f.parent.runtime.options.Launcher.Launch(ctx, c.spec, func(ctx context.Context, asking Report) ([]string, error) {
-			return f.park(ctx, c, asking)
-		})
+	if err := context.Cause(ctx); err != nil && (f.parent.spec.Takeover == 0 || f.ctx.Err() != nil) {
+		f.end(c, failedToStart(c.spec, err))
+	} else {
+		f.launch(ctx, c)
 	}
+}
+
+func (f *family) launch(ctx context.Context, c *child) {
+	report, err := f.parent.runtime.options.Launcher.Launch(ctx, c.spec, func(ctx context.Context, asking Report) ([]string, error) {
+		return f.park(ctx, c, asking)
+	})
 	if err != nil {
 		report = failedToStart(c.spec, err)
 	}
@@ -171,7 +175,13 @@ func (f *family) stop(c *child) {
 		f.changed.Wait()
 	}
 	f.mu.Unlock()
-	if queued {
+	switch {
+	// After a takeover, a child that waits its turn here may be at work elsewhere.
+	case queued && f.parent.spec.Takeover > 0 && !f.heldBack:
+		ctx, cancel := context.WithCancelCause(f.ctx)
+		cancel(errDismissed)
+		f.launch(ctx, c)
+	case queued:
 		f.end(c, failedToStart(c.spec, errDismissed))
 	}
 }

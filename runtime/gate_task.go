@@ -76,7 +76,8 @@ func (g *gate) childSpec(x *exchange, task abi.Task, handle int) (spec Spec, err
 	}
 	spec.Work = g.nameWork(task, spec)
 	earlier := g.past.of(spec)
-	if earlier == nil {
+	// After a takeover, a request that was answered in this attempt has had its approval.
+	if approved := x.taped != nil && g.tape.attempt == g.spec.Attempt; earlier == nil && !approved {
 		if err := g.approveTask(x, task); err != nil {
 			return spec, err
 		}

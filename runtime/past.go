@@ -16,7 +16,7 @@ type past struct {
 	modules *recordedModules
 	// works is keyed by [Spec.Work].
 	works map[string]*work
-	// interrupted lists the tool calls whose outcome nobody knows: those of earlier
+	// interrupted lists the tool calls whose outcome nobody knows: for a root those of earlier
 	// attempts, and those of the instance that is taken over in this one.
 	interrupted, interruptedHere []abi.Interruption
 }
@@ -53,14 +53,24 @@ type sharedPast struct {
 	users int
 }
 
+// pastLinger is how long a worker keeps a past for the run's next child. Read anew
+// for each, it would take time that grows with the square of their number.
+const pastLinger = 30 * time.Second
+
+func (r *Runtime) launchesElsewhere() bool { return r.options.Launcher != Launcher(r) }
+
+// ownPast is for a journal that may still grow, so that no other instance can use the reading.
+func (r *Runtime) ownPast(ctx context.Context, spec Spec) (_ *past, forget func(), _ error) {
+	p, err := r.readPast(context.WithoutCancel(ctx), spec)
+	if errors.Is(err, journal.ErrNotFound) {
+		return nil, func() {}, nil
+	}
+	return p, func() { p.modules.release() }, err
+}
+
 func (r *Runtime) pastOf(ctx context.Context, spec Spec) (_ *past, forget func(), _ error) {
 	if spec.Takeover > 0 {
-		// The present attempt still grows, so no other instance can use this reading.
-		p, err := r.readPast(context.WithoutCancel(ctx), spec)
-		if errors.Is(err, journal.ErrNotFound) {
-			return nil, func() {}, nil
-		}
-		return p, func() { p.modules.release() }, err
+		return r.ownPast(ctx, spec)
 	}
 	if spec.Attempt == 0 {
 		return nil, func() {}, nil
@@ -75,22 +85,22 @@ func (r *Runtime) pastOf(ctx context.Context, spec Spec) (_ *past, forget func()
 	shared.users++
 	r.mu.Unlock()
 	loaded, err := shared.load()
-	forget = func() {
+	leave := func() {
 		r.mu.Lock()
-		shared.users--
-		last := shared.users == 0
-		if last {
-			delete(r.pasts, key)
+		defer r.mu.Unlock()
+		if shared.users--; shared.users > 0 {
+			return
 		}
-		r.mu.Unlock()
-		if last && loaded != nil {
+		if delete(r.pasts, key); loaded != nil && r.closing.Err() == nil {
 			loaded.modules.release()
 		}
 	}
 	if err != nil {
-		forget()
+		leave()
+	} else if spec.Path != rootPath && r.launchesElsewhere() {
+		return loaded, func() { time.AfterFunc(pastLinger, leave) }, nil
 	}
-	return loaded, forget, err
+	return loaded, leave, err
 }
 
 func (r *Runtime) readPast(ctx context.Context, spec Spec) (*past, error) {
@@ -107,9 +117,9 @@ func (r *Runtime) readPast(ctx context.Context, spec Spec) (*past, error) {
 			continue
 		}
 		atPath[kept.Start.Path] = p.add(kept, atPath[parentOf(kept.Start.Path)])
-		if attempt < spec.Attempt {
+		if attempt < spec.Attempt && spec.Path == rootPath {
 			err = p.noteInterruption(ctx, kept, &p.interrupted)
-		} else if kept.Start.Path == spec.Path {
+		} else if attempt == spec.Attempt && kept.Start.Path == spec.Path {
 			err = p.noteInterruption(ctx, kept, &p.interruptedHere)
 		}
 		if err != nil {

@@ -44,7 +44,11 @@ func (r *Runtime) Resume(ctx context.Context, runID string, options RunOptions) 
 	if err := r.authorise(&spec, options); err != nil {
 		return abi.Result{}, err
 	}
-	earlier, forget, err := r.pastOf(ctx, spec)
+	read := r.pastOf
+	if r.launchesElsewhere() {
+		read = r.ownPast
+	}
+	earlier, forget, err := read(ctx, spec)
 	if err != nil {
 		return abi.Result{}, err
 	}

@@ -54,11 +54,19 @@ func (s *shift) attend(ctx context.Context, t ticket, slot *seat, stop error) er
 	in.dropped, in.drop = context.WithCancel(s.overdue)
 	defer in.drop()
 	defer context.AfterFunc(s.leaving, in.leave)()
-	if err := s.moveIn(ctx, in); err != nil {
+	// A cancel must not wait for a slot that other runs hold.
+	waiting, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	context.AfterFunc(in.dropped, giveUp)
+	if err := s.moveIn(waiting, in); err != nil {
 		return s.explain(t, err)
 	}
 	defer close(in.done)
 	defer s.residents.Delete(place(t.Run, t.Path))
+	if err := slot.sit(waiting); err != nil {
+		return s.explain(t, err)
+	}
+	defer slot.stand()
 	return s.explain(t, s.host(context.WithValue(lasting, residentKey{}, in), in))
 }
 

@@ -106,6 +106,10 @@ type Runtime struct {
 	approve func(context.Context, runtime.Approval) bool
 	// residents holds the instances that run here, by their place.
 	residents sync.Map
+	// working is read-locked by each call of Work, which closing ends.
+	working sync.RWMutex
+	closing context.Context
+	close   context.CancelFunc
 }
 
 // NewRuntime is [runtime.New], with the cluster's own launcher, journal and ledger.
@@ -117,7 +121,16 @@ func (c *Cluster) NewRuntime(options runtime.Options) (_ *Runtime, err error) {
 	if r.Runtime, err = runtime.New(options); err != nil {
 		return nil, err
 	}
+	r.closing, r.close = context.WithCancel(context.Background())
 	return r, nil
+}
+
+// Close first ends [Runtime.Work], so that the instances here are handed over and not cancelled.
+func (r *Runtime) Close() {
+	r.close()
+	r.working.Lock()
+	defer r.working.Unlock()
+	r.Runtime.Close()
 }
 
 // temporalLog lowers the SDK's levels, as it retries nearly all that it warns of.

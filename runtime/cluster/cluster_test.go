@@ -20,7 +20,6 @@ import (
 	"github.com/airlock/airlock/runtime/cluster"
 	"github.com/airlock/airlock/runtime/feed"
 	"github.com/airlock/airlock/runtime/internal/guesttest"
-	"github.com/airlock/airlock/runtime/store"
 )
 
 func TestOneSlotServesADeepTree(t *testing.T) {
@@ -56,15 +55,7 @@ func TestOneSlotServesADeepTree(t *testing.T) {
 			t.Errorf("%d instances ended", ended)
 		}
 	})
-	t.Run("only the root's report stays on the shelf", func(t *testing.T) {
-		eventually(t, "the letters are gone", func() bool {
-			var left []store.Item
-			for _, kind := range []string{"spec", "stop", "question", "answer", "report"} {
-				left = append(left, must(w.store.Items(t.Context(), store.ItemFilter{Kind: "cluster." + kind}))...)
-			}
-			return len(left) == 1
-		})
-	})
+	w.wantOnlyRootsReports(1)
 	t.Run("Temporal's history has only ids", func(t *testing.T) {
 		for _, key := range []string{"/0", "0/0.1", "0.1/0.1.1"} {
 			events := w.temporal().GetWorkflowHistory(t.Context(), w.workflowID(result.RunID, key), "", true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
@@ -97,7 +88,9 @@ func TestAWorkerFetchesAModuleByItsDigest(t *testing.T) {
 	w.worker(cluster.WorkOptions{})
 	caller := w.node(runtime.Options{})
 	agent := must(caller.Load(t.Context(), guesttest.Module(t, "modules/finish")))
-	w.finished(caller, func() (abi.Result, error) { return caller.Run(t.Context(), agent, abi.Brief{Goal: "End."}, runtime.RunOptions{}) })
+	w.finished(caller, func() (abi.Result, error) {
+		return caller.Run(t.Context(), agent, abi.Brief{Goal: "End."}, runtime.RunOptions{})
+	})
 
 	if _, err := caller.Run(t.Context(), agent, abi.Brief{Goal: "End."}, allow("Teleport")); err == nil || !strings.Contains(err.Error(), "names no tool") {
 		t.Errorf("a grant that the worker has no tool for gives %v", err)

@@ -12,31 +12,43 @@ import (
 
 var errDropped = errors.New("the worker has given the instance up")
 
-// guardedLedger keeps the account of an instance that is given up open for its next worker.
+// guardedLedger keeps an account open until its instance's ending is recorded. A
+// worker that took over between the two would charge its children and fuel again.
 type guardedLedger struct {
 	ledger.Ledger
 	runtime *Runtime
 }
 
-func (g guardedLedger) Close(ctx context.Context, account string) (usage abi.Usage, err error) {
+func (g guardedLedger) Settle(ctx context.Context, account string, use ledger.Use, commit func(context.Context) error) error {
+	err := g.Ledger.Settle(ctx, account, use, commit)
+	if in := residentIn(ctx); in != nil && err != nil {
+		in.unsettled.Store(true)
+	}
+	return err
+}
+
+func (g guardedLedger) Close(ctx context.Context, account string) (abi.Usage, error) {
 	in := residentIn(ctx)
 	if in == nil {
 		return g.Ledger.Close(ctx, account)
 	}
-	if in.lostSight && in.dropped.Err() == nil {
-		err = g.runtime.stopStragglers(ctx, in)
+	var balance ledger.Balance
+	err := g.runtime.stopStragglers(ctx, in)
+	switch {
+	case err != nil:
+	case !in.setStaked(true):
+		err = errDropped
+	case in.unsettled.Load():
+		// Only closing charges a reservation that is still open.
+		balance.Usage, err = g.Ledger.Close(ctx, account)
+	default:
+		balance, err = g.Balance(ctx, account)
 	}
-	if in.dropped.Err() != nil {
-		return usage, errDropped
-	}
-	if err == nil {
-		usage, err = g.Ledger.Close(ctx, account)
-	}
-	// An ending would be final, with an account that its parent could never close.
+	// An ending would be final, with a bill that is wrong.
 	if err != nil && !errors.Is(err, ledger.ErrUnknown) {
 		in.drop()
 	}
-	return usage, err
+	return balance.Usage, err
 }
 
 // guardedJournal keeps its record open likewise, and knows when it can be given up without loss.
@@ -54,6 +66,10 @@ func (g guardedJournal) Stake(ctx context.Context, w journal.Writer, seq int, mo
 
 func (g guardedJournal) Conclude(ctx context.Context, w journal.Writer, seq int, outcome journal.Outcome) error {
 	if in := residentIn(ctx); in != nil {
+		// The reply may be of the drop's own making, such as the failure of a child that goes on.
+		if in.dropped.Err() != nil && !in.isStaked() {
+			return errDropped
+		}
 		defer in.setStaked(false)
 	}
 	return g.Journal.Conclude(ctx, w, seq, outcome)
@@ -61,11 +77,13 @@ func (g guardedJournal) Conclude(ctx context.Context, w journal.Writer, seq int,
 
 func (g guardedJournal) End(ctx context.Context, w journal.Writer, ending journal.Ending) error {
 	in := residentIn(ctx)
-	if in != nil && in.dropped.Err() != nil {
+	if in == nil {
+		return g.Journal.End(ctx, w, ending)
+	} else if in.dropped.Err() != nil {
 		return errDropped
 	}
 	err := g.Journal.End(ctx, w, ending)
-	if in != nil && err != nil {
+	if in.ended = err == nil; !in.ended {
 		in.drop()
 	}
 	return err
@@ -74,11 +92,11 @@ func (g guardedJournal) End(ctx context.Context, w journal.Writer, ending journa
 // publish leaves out the last event of an instance that goes on elsewhere.
 func (r *Runtime) publish(receive func(runtime.Event)) func(runtime.Event) {
 	return func(event runtime.Event) {
-		if in, here := r.residents.Load(place(event.Run, event.Path)); here && event.Kind == runtime.Finished && in.(*resident).dropped.Err() != nil {
+		if in, here := r.residents.Load(place(event.Run, event.Path)); here && event.Kind == runtime.Finished && in.(*resident).goesOn() {
 			return
 		}
-		// Workers write at their own pace, and a child's events must lie between these two of its parent's.
-		if r.cluster.feed.Publish(event); event.Kind == runtime.Started || event.Kind == runtime.Finished {
+		// Processes write at their own pace, and others' events follow from these.
+		if r.cluster.feed.Publish(event); event.Kind == runtime.Started || event.Kind == runtime.Asked || event.Kind == runtime.Finished {
 			_ = r.cluster.feed.Flush(context.Background())
 		}
 		if receive != nil {

@@ -58,6 +58,7 @@ type world struct {
 }
 
 type heldCall struct {
+	text    string
 	closed  <-chan struct{}
 	release func()
 }
@@ -70,7 +71,7 @@ func newWorld(t *testing.T) *world {
 		text := request.Messages[0].Content
 		if w.note(text) == 1 && strings.HasPrefix(text, "hold") {
 			released, release := context.WithCancel(request.Context)
-			w.held <- heldCall{request.Context.Done(), release}
+			w.held <- heldCall{text, request.Context.Done(), release}
 			<-released.Done()
 		}
 		return openaitest.Response{Content: text, Usage: &host.TokenUsage{Prompt: tokensPerCall - 20, Completion: 20}}
@@ -106,6 +107,7 @@ func (w *world) openStore() *postgres.Store {
 type node struct {
 	*cluster.Runtime
 	puppet abi.Agent
+	store  *postgres.Store
 	// stop returns once a worker has handed its instances over.
 	stop func()
 }
@@ -116,7 +118,7 @@ func (w *world) node(options runtime.Options) *node {
 	c := must(cluster.Connect(w.t.Context(), connection))
 	w.t.Cleanup(func() { _ = c.Close() })
 	options.CacheDir = sharedCache
-	n := &node{Runtime: must(c.NewRuntime(options))}
+	n := &node{Runtime: must(c.NewRuntime(options)), store: connection.Store}
 	w.t.Cleanup(n.Close)
 	n.puppet = must(n.Load(w.t.Context(), guesttest.Puppet(w.t)))
 	if err := n.Register("puppet", n.puppet); err != nil {
@@ -126,7 +128,12 @@ func (w *world) node(options runtime.Options) *node {
 }
 
 func (w *world) worker(work cluster.WorkOptions, tools ...host.Tool) *node {
-	n := w.node(runtime.Options{Model: must(openai.New(openai.Options{Model: "gpt-4", BaseURL: w.model.URL})), Tools: tools})
+	return w.workerWith(work, runtime.Options{Tools: tools})
+}
+
+func (w *world) workerWith(work cluster.WorkOptions, options runtime.Options) *node {
+	options.Model = must(openai.New(openai.Options{Model: "gpt-4", BaseURL: w.model.URL}))
+	n := w.node(options)
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	work.Ready, work.Grace = func() { close(ready) }, cmp.Or(work.Grace, time.Millisecond)
@@ -175,6 +182,17 @@ func (w *world) wantTidy(n *node, result abi.Result) {
 	if balance, err := w.store.Ledger().Balance(w.t.Context(), result.RunID+"/0"); err == nil {
 		w.t.Errorf("the run's account is still open: %+v", balance)
 	}
+}
+
+func (w *world) wantOnlyRootsReports(count int) {
+	w.t.Helper()
+	eventually(w.t, "the letters are gone", func() bool {
+		var left []store.Item
+		for _, kind := range []string{"spec", "stop", "question", "answer", "report", "approval"} {
+			left = append(left, must(w.store.Items(w.t.Context(), store.ItemFilter{Kind: "cluster." + kind}))...)
+		}
+		return len(left) == count
+	})
 }
 
 // records are those of the newest run.

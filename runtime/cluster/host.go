@@ -13,57 +13,64 @@ import (
 	"github.com/airlock/airlock/runtime/store"
 )
 
+// maxOutage is below the store's own patience, so that an instance is given up before a write that failed can end it.
+const maxOutage = 90 * time.Second
+
 // host takes an instance from its claim to its report. After an error, it is tried again.
 func (s *shift) host(ctx context.Context, in *resident) error {
 	t, m := in.ticket, s.cluster.mail
 	changed, unwatch := m.Watch(t.key())
 	defer unwatch()
+	// The claim comes before all reading. What a worker read before a pause may be of an attempt that is over.
+	ctx, takeover, err := s.claim(ctx, in)
+	if err != nil {
+		return err
+	}
 	if ended, err := read[struct{}](ctx, m, t.item(reportSlot)); err != nil {
 		return err
 	} else if ended != nil {
-		return errors.Join(m.Announce(ctx, t.key()), m.Delete(ctx, t.spent()...))
+		return m.Delete(ctx, t.spent()...)
 	}
 	spec, err := read[runtime.Spec](ctx, m, t.item(specSlot))
 	if spec == nil {
 		return err
 	}
-	if err := in.slot.sit(in.dropped); err != nil {
-		return err
-	}
-	defer in.slot.stand()
-	if ctx, err = s.claim(ctx, in, spec); err != nil {
-		return err
+	if spec.Takeover = takeover; takeover > 0 {
+		s.cluster.options.Logger.Info("taking an instance over", "run", t.Run, "path", t.Path, "takeover", takeover)
 	}
 
-	report, err := s.launch(ctx, in, *spec, changed)
-	if in.dropped.Err() != nil {
+	report, fault := s.launch(ctx, in, *spec, changed)
+	if in.goesOn() {
 		return errDropped
 	}
+	bill, err := s.windUp(ctx, in, *spec, report, fault)
 	if err != nil {
-		if err := s.windUp(ctx, *spec, err); err != nil {
-			return err
-		}
+		return err
 	}
 	// Only a parent's host has any use for what was read.
 	if t.Path == rootPath {
 		report.Sources = nil
 	}
-	if err := m.send(ctx, t, reportSlot, outcome{spec.Work, report, causeOf(err)}); err != nil {
+	if children := max(bill.Children, report.Result.Usage.Children); children > 0 {
+		if err := m.Delete(ctx, childrensLetters(t, children)...); err != nil {
+			return err
+		}
+	}
+	if err := m.send(ctx, t, reportSlot, outcome{spec.Work, report, causeOf(fault)}); err != nil {
 		return err
 	}
-	return m.Delete(ctx, leftovers(t, report.Result.Usage.Children)...)
+	return m.Delete(ctx, t.spent()...)
 }
 
-// claim shuts out whoever had the instance before, and only then may its journal be read.
-func (s *shift) claim(ctx context.Context, in *resident, spec *runtime.Spec) (context.Context, error) {
+// claim shuts out whoever had the instance before, and says how many have.
+func (s *shift) claim(ctx context.Context, in *resident) (_ context.Context, takeover int, _ error) {
 	t, m := in.ticket, s.cluster.mail
 	ctx, number, err := m.Claim(ctx, t.Run, t.key())
 	if err != nil || number == 1 {
-		return ctx, err
+		return ctx, 0, err
 	}
-	spec.Takeover, in.lostSight = number-1, true
-	s.cluster.options.Logger.Info("taking an instance over", "run", t.Run, "path", t.Path, "takeover", spec.Takeover)
-	return ctx, errors.Join(m.withdrawLostPleas(ctx, t), m.Announce(ctx, t.key()))
+	in.lostSight.Store(true)
+	return ctx, number - 1, errors.Join(m.withdrawLostPleas(ctx, t), m.Announce(ctx, t.key()))
 }
 
 func (s *shift) launch(ctx context.Context, in *resident, spec runtime.Spec, changed <-chan struct{}) (runtime.Report, error) {
@@ -75,14 +82,15 @@ func (s *shift) launch(ctx context.Context, in *resident, spec runtime.Spec, cha
 	running, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(in.dropped, func() { cancel(runtime.ErrClosed) })()
-	heed := func() error {
+	heed := func(ctx context.Context) error {
 		stop, err := read[cause](ctx, s.cluster.mail, in.ticket.item(stopSlot))
 		if stop != nil {
 			cancel(stop.err())
 		}
 		return err
 	}
-	if err := heed(); err != nil {
+	if err := heed(ctx); err != nil {
+		in.drop()
 		return runtime.Report{}, err
 	}
 	go func() {
@@ -91,30 +99,33 @@ func (s *shift) launch(ctx context.Context, in *resident, spec runtime.Spec, cha
 			case <-running.Done():
 				return
 			case <-changed:
-			case <-time.After(s.cluster.options.Heartbeat):
+			case <-time.After(min(s.cluster.options.Heartbeat, maxOutage/9)):
 			}
-			if held, err := s.cluster.mail.Holds(ctx); err == nil && !held {
+			ctx, done := context.WithTimeout(ctx, maxOutage)
+			if held, err := s.cluster.mail.Holds(ctx); err != nil || !held || heed(ctx) != nil {
 				in.drop()
 			}
-			_ = heed()
+			done()
 		}
 	}()
 	return s.Launch(running, spec, s.askLauncher)
 }
 
-// windUp closes what an earlier worker left open of an instance that cannot start here.
-func (s *shift) windUp(ctx context.Context, spec runtime.Spec, fault error) error {
-	if spec.Takeover == 0 {
-		return nil
-	}
+// windUp closes the account, and any record that an earlier worker left open of an instance that could not start here.
+func (s *shift) windUp(ctx context.Context, in *resident, spec runtime.Spec, report runtime.Report, fault error) (abi.Usage, error) {
 	m := s.cluster.mail
-	usage, err := guardedLedger{m.Ledger(), s.Runtime}.Close(ctx, spec.Run+"/"+spec.Path)
+	if err := s.stopStragglers(ctx, in); err != nil {
+		return abi.Usage{}, err
+	}
+	bill, err := m.Ledger().Close(ctx, place(spec.Run, spec.Path))
 	if err != nil && !errors.Is(err, ledger.ErrUnknown) {
-		return err
+		return bill, err
+	} else if in.ended || spec.Takeover == 0 {
+		return bill, nil
 	}
 	records, err := m.Records(ctx, spec.Run)
 	if errors.Is(err, journal.ErrNotFound) {
-		return nil
+		return bill, nil
 	}
 	var last journal.Record
 	for _, record := range records {
@@ -123,16 +134,18 @@ func (s *shift) windUp(ctx context.Context, spec runtime.Spec, fault error) erro
 		}
 	}
 	if last.Start.Path == "" || last.Ending != nil {
-		return err
+		return bill, err
 	}
-	failure := abi.Failf(abi.Cancelled, "its worker was lost, and no other could start it: %v", fault)
-	result := abi.Result{RunID: spec.Run, Agent: spec.Agent.Manifest.Name, Status: abi.Failed, Failure: failure, Usage: usage}
-	return m.End(ctx, last.Writer, journal.Ending{Result: result, Time: time.Now(), Imposed: true})
+	if fault != nil {
+		failure := abi.Failf(abi.Cancelled, "its worker was lost, and no other could start it: %v", fault)
+		report.Result = abi.Result{RunID: spec.Run, Agent: spec.Agent.Manifest.Name, Status: abi.Failed, Failure: failure, Usage: bill}
+	}
+	return bill, m.End(ctx, last.Writer, journal.Ending{Result: report.Result, Time: time.Now(), Imposed: true})
 }
 
-// leftovers are the letters of an instance that has reported, and of its children, of which there are at most so many.
-func leftovers(t ticket, children int64) []store.ItemName {
-	names, child := t.spent(), t
+// childrensLetters are of no use once their parent has ended. It had at most so many children.
+func childrensLetters(t ticket, children int64) (names []store.ItemName) {
+	child := t
 	for handle := range children {
 		child.Path = fmt.Sprintf("%s.%d", t.Path, handle+1)
 		names = append(append(names, child.spent()...), child.item(reportSlot))

@@ -65,7 +65,7 @@ func (l launcher) file(ctx context.Context, spec runtime.Spec, fromOutside bool)
 			return false, err
 		}
 		// An earlier try may have ended before the journal had any of it, as on a spent quota.
-		if err := m.Delete(ctx, t.item(reportSlot)); err != nil {
+		if err := m.Delete(ctx, t.item(reportSlot), t.item(stopSlot)); err != nil {
 			return false, err
 		}
 	}
@@ -97,6 +97,9 @@ func errOtherTask(t ticket) error {
 
 // stopStragglers ends the children that an instance launched and then lost sight of, and waits for their bills.
 func (r *Runtime) stopStragglers(ctx context.Context, parent *resident) error {
+	if parent.dropped.Err() != nil || !parent.lostSight.Swap(false) {
+		return nil
+	}
 	filed, err := r.cluster.mail.Items(ctx, store.ItemFilter{Tenant: &parent.ticket.Tenant, Kind: string(specSlot), Prefix: parent.ticket.childPrefix()})
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/airlock/airlock/runtime/journal"
 )
@@ -18,10 +19,13 @@ type resident struct {
 	// done is closed when the worker is through with it.
 	done chan struct{}
 
+	// ended says that this worker has recorded its ending. It belongs to the instance's goroutine.
+	ended bool
+	// lostSight says that there may be children for which nothing here waits, and unsettled a reservation.
+	lostSight, unsettled atomic.Bool
+
 	mu sync.Mutex
-	// lostSight says that there may be children for which nothing here waits.
-	lostSight bool
-	// staked holds during a model call or a change, for which a worker that is leaving waits.
+	// staked holds during a model call, a change or the ending, for which a worker that is leaving waits.
 	staked, leaving bool
 }
 
@@ -42,9 +46,18 @@ func (in *resident) noteFault(err error) {
 	if errors.Is(err, journal.ErrSuperseded) {
 		in.drop()
 	}
+	if err != nil {
+		in.lostSight.Store(true)
+	}
+}
+
+// goesOn reports whether the instance is left to another worker.
+func (in *resident) goesOn() bool { return in.dropped.Err() != nil && !in.ended }
+
+func (in *resident) isStaked() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.lostSight = in.lostSight || err != nil
+	return in.staked
 }
 
 // leave drops the instance as soon as that loses nothing.
@@ -60,8 +73,11 @@ func (in *resident) leave() {
 func (in *resident) setStaked(staked bool) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.staked = staked; in.leaving {
+	// A change may stake again, as for an embedding.
+	if in.leaving && (!staked || !in.staked) {
 		in.drop()
 	}
-	return !in.leaving
+	goes := in.dropped.Err() == nil
+	in.staked = staked && goes
+	return goes
 }

@@ -62,12 +62,17 @@ type seat struct {
 	loans  int
 }
 
-// sit waits only where several queues gave a task for the same free slot.
+// sit waits only where several queues gave a task for the same free slot, or the pool filled during a poll.
 func (t *seat) sit(ctx context.Context) error {
 	if t == nil {
 		return nil
 	}
 	s := t.slots
+	// A root that waits for room must not keep out the children whose parents fill it.
+	if t.isRoot {
+		s.update(func() { s.lent++ })
+		defer s.update(func() { s.lent-- })
+	}
 	return s.await(ctx, func() bool {
 		if t.seated = s.working < s.size && (!t.isRoot || s.roomForRun()); t.seated {
 			s.working++

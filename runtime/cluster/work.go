@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime"
 )
 
 // WorkOptions say how much a worker takes on. Every field may be left at zero.
@@ -45,8 +46,8 @@ type shift struct {
 	leaving, overdue context.Context
 }
 
-// Work runs instances in this process until ctx ends. It then hands them over to other
-// workers, each as soon as its model call or change is recorded.
+// Work runs instances in this process until ctx ends or the runtime is closed. It then hands
+// them over to other workers, each as soon as its model call or change is recorded.
 func (r *Runtime) Work(ctx context.Context, options WorkOptions) error {
 	if min(options.Slots, options.Runs, int(options.Grace)) < 0 {
 		return errors.New("a worker's slots, runs and grace cannot be negative")
@@ -56,16 +57,26 @@ func (r *Runtime) Work(ctx context.Context, options WorkOptions) error {
 			return fmt.Errorf("a workspace cannot be named %.80q", name)
 		}
 	}
+	r.working.RLock()
+	defer r.working.RUnlock()
+	if r.closing.Err() != nil {
+		return runtime.ErrClosed
+	}
 	c, grace, enough := r.cluster, cmp.Or(options.Grace, 30*time.Second), min(r.Room(), runRoom)
 	s := &shift{Runtime: r, modules: &modules{runtime: r, byDigest: map[string]*module{}}, slots: &slots{
 		size: cmp.Or(options.Slots, 64), maxRuns: cmp.Or(options.Runs, 256), roomForRun: func() bool { return r.Room() >= enough },
 	}}
-	var leave, cut context.CancelFunc
-	s.leaving, leave = context.WithCancel(ctx)
-	s.overdue, cut = context.WithCancel(context.Background())
+	ctx, leave := context.WithCancel(ctx)
+	defer context.AfterFunc(r.closing, leave)()
+	overdue, cut := context.WithCancel(context.Background())
 	defer cut()
+	s.leaving, s.overdue = ctx, overdue
 
-	pollers, err := s.poll(options.Workspaces, grace)
+	// A worker that Temporal has turned away for good must not go on saying that it is there.
+	turnedAway, turnAway := context.WithCancelCause(context.Background())
+	defer turnAway(nil)
+	context.AfterFunc(turnedAway, leave)
+	pollers, err := s.poll(options.Workspaces, grace, func(err error) { turnAway(fmt.Errorf("ask Temporal for work: %w", err)) })
 	renew := c.roster.join(options.Workspaces)
 	if err == nil {
 		err = renew(ctx, c.options.Patience)
@@ -90,13 +101,13 @@ func (r *Runtime) Work(ctx context.Context, options WorkOptions) error {
 	}
 	stopping.Wait()
 	s.modules.close()
-	return err
+	return cmp.Or(err, context.Cause(turnedAway))
 }
 
 // poll returns the pollers that it has started, even with an error.
-func (s *shift) poll(workspaces []string, grace time.Duration) (started []worker.Worker, _ error) {
+func (s *shift) poll(workspaces []string, grace time.Duration, fatal func(error)) (started []worker.Worker, _ error) {
 	c := s.cluster
-	common := worker.Options{WorkerStopTimeout: grace + c.options.Heartbeat, MaxHeartbeatThrottleInterval: c.options.Heartbeat / 3}
+	common := worker.Options{WorkerStopTimeout: grace + c.options.Heartbeat, MaxHeartbeatThrottleInterval: c.options.Heartbeat / 3, OnFatalError: fatal}
 
 	options := common
 	options.MaxConcurrentActivityExecutionSize, options.DisableEagerActivities, options.MaxConcurrentWorkflowTaskPollers = maxEndings, true, 4
