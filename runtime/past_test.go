@@ -23,7 +23,7 @@ func (c *countedReads) Records(ctx context.Context, run string) ([]journal.Recor
 }
 
 func TestAWorkerReadsAResumedRunOnceForAllItsChildren(t *testing.T) {
-	wire, kept := &overTheWire{}, journal.NewMemory(1 << 30)
+	wire, kept := &overTheWire{}, journal.NewMemory(1<<30)
 	options := runtime.Options{Launcher: wire, Ledger: ledger.NewMemory(), Journal: kept}
 	home, counted := newRig(t, options), &countedReads{Journal: kept}
 	options.Journal = counted

@@ -23,8 +23,10 @@ type errand struct {
 	isNew bool
 
 	stopped bool
-	// asked is the number of the last question that was passed on.
-	asked int
+	// asked is the name of the last question that was passed on.
+	asked      string
+	asking     sync.WaitGroup
+	stopAsking context.CancelFunc
 	// due is when Temporal is next told of the instance, and served when a worker was last known.
 	due, served time.Time
 }
@@ -49,10 +51,7 @@ func (e *errand) collect(ctx, leave context.Context) (*outcome, error) {
 	m, lasting := e.cluster.mail, context.WithoutCancel(ctx)
 	changed, unwatch := m.Watch(e.ticket.key())
 	defer unwatch()
-	var asking sync.WaitGroup
-	defer asking.Wait()
-	askCtx, stopAsking := context.WithCancel(ctx)
-	defer stopAsking()
+	defer e.withdrawQuestion()
 
 	for e.served = time.Now(); ; {
 		if ended, err := read[outcome](lasting, m, e.ticket.item(reportSlot)); ended != nil || err != nil {
@@ -66,7 +65,7 @@ func (e *errand) collect(ctx, leave context.Context) (*outcome, error) {
 		if cause != nil {
 			err, done = e.stop(lasting, cause), nil
 		} else if !e.isNew {
-			err = e.passQuestionOn(askCtx, &asking)
+			err = e.passQuestionOn(ctx)
 		}
 		if err == nil {
 			err = e.keepGoing(lasting)

@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -16,6 +17,7 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/cluster"
+	"github.com/airlock/airlock/runtime/store"
 )
 
 func (w *world) sql(statements string) {
@@ -180,5 +182,32 @@ func TestClosingAWorkersRuntimeHandsItsInstancesOver(t *testing.T) {
 	w.worker(cluster.WorkOptions{})
 	if child := reply[[]abi.Result](t, w.finished(caller, ended), 0)[0]; !child.OK {
 		t.Errorf("the child ended as %+v", child)
+	}
+}
+
+func TestAnAnswerServesOnlyItsOwnQuestion(t *testing.T) {
+	w := newWorld(t)
+	first, caller := w.worker(cluster.WorkOptions{}), w.node(runtime.Options{})
+	var asks atomic.Int64
+	ended := caller.start(t.Context(), runtime.RunOptions{Answer: func(ctx context.Context, asking abi.Result) ([]string, error) {
+		if asks.Add(1) == 1 {
+			<-ctx.Done()
+		}
+		return []string{"To: " + asking.Questions[0]}, nil
+	}}, askColour)
+	letters := func(kind string) []store.Item { return must(w.store.Items(t.Context(), store.ItemFilter{Kind: kind})) }
+	eventually(t, "it asks", func() bool { return asks.Load() == 1 })
+	first.stop()
+
+	// It is as if the instance had asked something else on the worker that it lost.
+	question := letters("cluster.question")[0]
+	question.Value = bytes.ReplaceAll(question.Value, []byte("colour"), []byte("animal"))
+	must(w.store.Put(t.Context(), question, nil))
+	eventually(t, "that is answered", func() bool {
+		return w.store.Announce(t.Context(), question.Key) == nil && len(letters("cluster.answer")) == 1
+	})
+	w.worker(cluster.WorkOptions{})
+	if got := reply[[]string](t, w.finished(caller, ended), 0); got[0] != "To: Which colour?" {
+		t.Errorf("it heard %q", got)
 	}
 }

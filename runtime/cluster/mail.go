@@ -67,9 +67,9 @@ type outcome struct {
 	Error  *cause         `json:"error,omitempty"`
 }
 
-// An answer is to the instance's ask request of that number.
+// An answer is to the question of that name.
 type answer struct {
-	Asks    int      `json:"asks"`
+	To      string   `json:"to"`
 	Answers []string `json:"answers,omitempty"`
 	Error   *cause   `json:"error,omitempty"`
 }

@@ -2,12 +2,18 @@ package cluster
 
 import (
 	"context"
-	"sync"
+	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
 )
+
+// nameOf is more than a question's number, since an instance may go another way after a takeover.
+func nameOf(question runtime.Report) string {
+	return fmt.Sprintf("%d-%x", question.Asks, sha256.Sum256(fmt.Appendf(nil, "%q", question.Result.Questions)))
+}
 
 // askLauncher carries a question to whoever launched the instance. After a takeover, the answer may be there already.
 func (r *Runtime) askLauncher(ctx context.Context, asking runtime.Report) ([]string, error) {
@@ -16,7 +22,7 @@ func (r *Runtime) askLauncher(ctx context.Context, asking runtime.Report) ([]str
 	t := in.ticket
 	given, err := awaitLetter(ctx, r.cluster, t.item(answerSlot), t.key(), func() error {
 		return r.cluster.mail.replace(context.WithoutCancel(ctx), t, questionSlot, asking)
-	}, func(a *answer) bool { return a.Asks == asking.Asks })
+	}, func(a *answer) bool { return a.To == nameOf(asking) })
 	if err != nil {
 		return nil, err
 	}
@@ -45,18 +51,20 @@ func awaitLetter[T any](ctx context.Context, c *Cluster, name store.ItemName, to
 }
 
 // passQuestionOn asks beside the wait, since the instance may end before the answer comes.
-func (e *errand) passQuestionOn(ctx context.Context, asking *sync.WaitGroup) error {
+func (e *errand) passQuestionOn(ctx context.Context) error {
 	m, lasting := e.cluster.mail, context.WithoutCancel(ctx)
 	question, err := read[runtime.Report](lasting, m, e.ticket.item(questionSlot))
-	if question == nil || question.Asks <= e.asked {
+	if question == nil || nameOf(*question) == e.asked {
 		return err
 	}
-	e.asked = question.Asks
-	if given, err := read[answer](lasting, m, e.ticket.item(answerSlot)); err != nil || given != nil && given.Asks >= question.Asks {
+	e.withdrawQuestion()
+	e.asked = nameOf(*question)
+	if given, err := read[answer](lasting, m, e.ticket.item(answerSlot)); err != nil || given != nil && given.To == e.asked {
 		return err
 	}
-	asking.Go(func() {
-		given := answer{Asks: question.Asks}
+	given := answer{To: e.asked}
+	ctx, e.stopAsking = context.WithCancel(ctx)
+	e.asking.Go(func() {
 		if e.ask != nil {
 			answers, err := e.ask(ctx, *question)
 			given.Answers, given.Error = answers, causeOf(err)
@@ -67,4 +75,11 @@ func (e *errand) passQuestionOn(ctx context.Context, asking *sync.WaitGroup) err
 		}
 	})
 	return nil
+}
+
+func (e *errand) withdrawQuestion() {
+	if e.stopAsking != nil {
+		e.stopAsking()
+		e.asking.Wait()
+	}
 }
