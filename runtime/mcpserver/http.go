@@ -6,15 +6,14 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
-	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/airlock/airlock/runtime/internal/origin"
 )
 
 const (
@@ -45,17 +44,17 @@ func (s *Server) Handler(token string, hosts ...string) (http.Handler, error) {
 	transport := func(stateless bool) http.Handler {
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
 			Stateless: stateless, SessionTimeout: sessionTimeout, MaxRequestBodyBytes: int64(s.options.MaxMessage),
-			DisableLocalhostProtection: true, // knownHost does that, and lets a proxy's name through
+			DisableLocalhostProtection: true, // KnownHost does that, and lets a proxy's name through
 		})
 	}
 	withSessions, without := transport(false), transport(true)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		given := sha256.Sum256([]byte(strings.TrimSpace(bearer)))
-		switch {
-		case !knownHost(r, hosts):
+		switch _, foreign := origin.Foreign(r); {
+		case !origin.KnownHost(r, hosts):
 			refuse(w, "this server does not go by that Host", http.StatusForbidden)
-		case !sameOrigin(r):
+		case foreign:
 			refuse(w, "requests from another Origin are refused", http.StatusForbidden)
 		case !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(given[:], wanted[:]) != 1:
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -74,27 +73,6 @@ func refuse(w http.ResponseWriter, message string, status int) {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(farewell))
 	w.Header().Set("Connection", "close")
 	http.Error(w, message, status)
-}
-
-func knownHost(r *http.Request, hosts []string) bool {
-	name := hostName(r.Host)
-	if address, err := netip.ParseAddr(name); err == nil {
-		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-		if address.IsLoopback() || local != nil && local.AddrPort().Addr().Unmap() == address {
-			return true
-		}
-	}
-	return name == "localhost" || slices.ContainsFunc(hosts, func(known string) bool { return hostName(known) == name })
-}
-
-func hostName(host string) string {
-	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
-}
-
-func sameOrigin(r *http.Request) bool {
-	return !slices.ContainsFunc(r.Header.Values("Origin"), func(origin string) bool {
-		return !strings.EqualFold(origin, "http://"+r.Host) && !strings.EqualFold(origin, "https://"+r.Host)
-	})
 }
 
 // tendSessions does what the SDK leaves undone: it ends the calls of a session that

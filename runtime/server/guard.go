@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/airlock/airlock/runtime/internal/origin"
 	"github.com/airlock/airlock/runtime/server/internal/viewer"
 )
 
@@ -89,7 +88,7 @@ func (s *Server) guarded(r route) http.HandlerFunc {
 
 // check is all that stands between a request and its handler.
 func (s *Server) check(c *call) (err error) {
-	if err := cmp.Or(s.checkHost(c.request), s.checkOrigin(c.request)); err != nil || c.route.public() {
+	if err := s.checkOrigin(c.request); err != nil || c.route.public() {
 		return err
 	}
 	if c.tenant, err = s.authenticate(c); err != nil {
@@ -132,31 +131,12 @@ func checkQuery(c *call) error {
 	return nil
 }
 
-// checkHost stops a page whose own name has been pointed at this server.
-func (s *Server) checkHost(r *http.Request) error {
-	name := hostName(r.Host)
-	if name == "localhost" || slices.ContainsFunc(s.options.Hosts, func(host string) bool { return hostName(host) == name }) {
-		return nil
-	}
-	if address, err := netip.ParseAddr(name); err == nil {
-		local, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-		if address.IsLoopback() || isTCP && local.AddrPort().Addr().Unmap() == address {
-			return nil
-		}
-	}
-	return refuse(wrongHost, "the server does not go by the name %.80q (setting: host)", name)
-}
-
-func hostName(host string) string {
-	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
-}
-
 func (s *Server) checkOrigin(r *http.Request) error {
-	for _, origin := range r.Header.Values("Origin") {
-		allowed := slices.Concat(s.options.Origins, []string{"http://" + r.Host, "https://" + r.Host})
-		if !slices.ContainsFunc(allowed, func(own string) bool { return strings.EqualFold(own, origin) }) {
-			return refuse(wrongOrigin, "a page from %.80q may not call this server (setting: origin)", origin)
-		}
+	if !origin.KnownHost(r, s.options.Hosts) {
+		return refuse(wrongHost, "the server does not go by the name %.80q (setting: host)", r.Host)
+	}
+	if page, found := origin.Foreign(r, s.options.Origins...); found {
+		return refuse(wrongOrigin, "a page from %.80q may not call this server (setting: origin)", page)
 	}
 	return nil
 }

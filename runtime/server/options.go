@@ -12,6 +12,7 @@ import (
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/internal/origin"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/tenant"
 )
@@ -70,7 +71,7 @@ func (o Options) completed() (Options, error) {
 		return o, errors.New("a bound in the server's options is negative")
 	}
 	for _, host := range o.Hosts {
-		if hostName(host) == "" || strings.ContainsAny(host, "/* ") {
+		if origin.HostName(host) == "" || strings.ContainsAny(host, "/* ") {
 			return o, fmt.Errorf("the host %q is not a name such as agents.example.com", host)
 		}
 	}
