@@ -27,8 +27,8 @@ type errand struct {
 	asked      string
 	asking     sync.WaitGroup
 	stopAsking context.CancelFunc
-	// due is when Temporal is next told of the instance, and served when a worker was last known.
-	due, served time.Time
+	// due is when Temporal is next told of the instance, and missed when its workers were first found gone.
+	due, missed time.Time
 }
 
 // await returns the instance's report. The end of ctx stops the instance, unless this process is closing.
@@ -53,7 +53,7 @@ func (e *errand) collect(ctx, leave context.Context) (*outcome, error) {
 	defer unwatch()
 	defer e.withdrawQuestion()
 
-	for e.served = time.Now(); ; {
+	for {
 		if ended, err := read[outcome](lasting, m, e.ticket.item(reportSlot)); ended != nil || err != nil {
 			return ended, err
 		}
@@ -117,9 +117,13 @@ func (e *errand) checkWorkers(ctx context.Context) error {
 	roster := &e.cluster.roster
 	lack := roster.require(ctx, e.ticket.Workspace)
 	if !errors.Is(lack, ErrNoWorker) {
-		e.served = time.Now()
+		e.missed = time.Time{}
+		return nil
+	} else if e.missed.IsZero() {
+		// After an outage of the store, no worker has had its say yet.
+		e.missed = time.Now()
 	}
-	if time.Since(e.served) < e.cluster.options.Patience {
+	if time.Since(e.missed) < e.cluster.options.Patience {
 		return nil
 	}
 	if err := e.stop(ctx, abi.Failf(abi.Cancelled, "%v", lack)); err != nil {

@@ -40,6 +40,7 @@ func shakeTree(t *testing.T, seed uint64, resumed bool) {
 		if w.note("pay "+args.To) > 1 {
 			t.Errorf("%s was paid twice", args.To)
 		}
+		time.Sleep(150 * time.Millisecond)
 		return "paid", nil
 	})
 	var tree []abi.Task
@@ -210,4 +211,16 @@ func TestAnAnswerServesOnlyItsOwnQuestion(t *testing.T) {
 	if got := reply[[]string](t, w.finished(caller, ended), 0); got[0] != "To: Which colour?" {
 		t.Errorf("it heard %q", got)
 	}
+}
+
+func TestAStoreThatStallsIsNoSignThatWorkersAreGone(t *testing.T) {
+	w := newWorld(t)
+	w.options.Heartbeat, w.options.Patience = time.Second, 4*time.Second
+	w.worker(cluster.WorkOptions{})
+	caller := w.node(runtime.Options{})
+	ended := caller.start(t.Context(), allow(), chat("hold"))
+	call := <-w.held
+	w.sql(`BEGIN; LOCK TABLE items; SELECT pg_sleep(5.5); COMMIT`)
+	call.release()
+	w.finished(caller, ended)
 }

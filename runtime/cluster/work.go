@@ -35,6 +35,8 @@ const (
 	runRoom = 32 << 20
 	// maxEndings is far above any tree's depth times its width, as an ending waits for its children's.
 	maxEndings = 100_000
+	// hangUp lets Temporal see a worker's polls end. An instance that went to one of them would wait for a heartbeat.
+	hangUp = 200 * time.Millisecond
 )
 
 // A shift is one call of Work.
@@ -66,16 +68,19 @@ func (r *Runtime) Work(ctx context.Context, options WorkOptions) error {
 	s := &shift{Runtime: r, modules: &modules{runtime: r, byDigest: map[string]*module{}}, slots: &slots{
 		size: cmp.Or(options.Slots, 64), maxRuns: cmp.Or(options.Runs, 256), roomForRun: func() bool { return r.Room() >= enough },
 	}}
-	ctx, leave := context.WithCancel(ctx)
-	defer context.AfterFunc(r.closing, leave)()
-	overdue, cut := context.WithCancel(context.Background())
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(r.closing, stop)()
+	var leave, cut context.CancelFunc
+	s.leaving, leave = context.WithCancel(context.Background())
+	s.overdue, cut = context.WithCancel(context.Background())
 	defer cut()
-	s.leaving, s.overdue = ctx, overdue
+	defer leave()
 
 	// A worker that Temporal has turned away for good must not go on saying that it is there.
 	turnedAway, turnAway := context.WithCancelCause(context.Background())
 	defer turnAway(nil)
-	context.AfterFunc(turnedAway, leave)
+	context.AfterFunc(turnedAway, stop)
 	pollers, err := s.poll(options.Workspaces, grace, func(err error) { turnAway(fmt.Errorf("ask Temporal for work: %w", err)) })
 	renew := c.roster.join(options.Workspaces)
 	if err == nil {
@@ -93,8 +98,8 @@ func (r *Runtime) Work(ctx context.Context, options WorkOptions) error {
 		s.slots.update(func() {})
 	}
 
-	leave()
-	defer time.AfterFunc(grace, cut).Stop()
+	defer time.AfterFunc(hangUp, leave).Stop()
+	defer time.AfterFunc(hangUp+grace, cut).Stop()
 	var stopping sync.WaitGroup
 	for _, poller := range pollers {
 		stopping.Go(poller.Stop)
