@@ -80,6 +80,7 @@ func (f *serveFlags) serve(ctx context.Context, stdout, stderr io.Writer) error 
 		return err
 	}
 	defer func() { _ = listener.Close() }()
+	f.service.leavesWork = f.temporal != ""
 	s, err := f.service.open(ctx, stderr, f.tenants.grants)
 	if err != nil {
 		return err

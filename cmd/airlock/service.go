@@ -92,7 +92,7 @@ func (s *service) equip(ctx context.Context, dirs map[string]string, grants []st
 	if err := s.chooseModels(&s.options, s.listedModel, s.askedModel); err != nil {
 		return err
 	}
-	if s.options.Model.Name() == offline.Name {
+	if s.options.Model.Name() == offline.Name && !s.flags.leavesWork {
 		s.notice(offlineNotice)
 	}
 	if s.store, err = s.openStore(); err != nil {

@@ -22,6 +22,8 @@ type serviceFlags struct {
 	logFormat, logLevel string
 	// ofWorker leaves out the limits, which come with each run.
 	ofWorker bool
+	// leavesWork says that workers call the models.
+	leavesWork bool
 }
 
 func (f *serviceFlags) register(flags *pflag.FlagSet) {
