@@ -19,6 +19,14 @@ type guardedLedger struct {
 	runtime *Runtime
 }
 
+// Reserve counts a model call, so the worker must stay to make it.
+func (g guardedLedger) Reserve(ctx context.Context, account string, call ledger.Call) (int64, error) {
+	if in := residentIn(ctx); in != nil && !in.setStaked(true) {
+		return 0, errDropped
+	}
+	return g.Ledger.Reserve(ctx, account, call)
+}
+
 func (g guardedLedger) Settle(ctx context.Context, account string, use ledger.Use, commit func(context.Context) error) error {
 	err := g.Ledger.Settle(ctx, account, use, commit)
 	if in := residentIn(ctx); in != nil && err != nil {
