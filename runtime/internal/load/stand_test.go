@@ -76,8 +76,8 @@ func newStand(t testing.TB, p plan) *stand {
 		Store: kept, Tenants: tenants, MaxStreams: p.clients + p.badClients,
 		Runtime: runtime.Options{
 			Model: llm, Ledger: s.ledger, CacheDir: filepath.Join(dir, "cache"), InitFuel: p.initFuel, Limits: abi.Limits{Memory: 64 << 20},
-			// The pool counts all the memory that a guest could write to, which is ten times what this one does.
-			Pool: 20 << 30,
+			// A good guest counts for 5 MiB, and a bad one for up to twice its limit. Roots get five eighths of the pool.
+			Pool: max(int64(p.clients*5+p.badClients*128)<<20*8/5, runtime.Defaults().Pool),
 		},
 		Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	})
