@@ -9,6 +9,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/store"
 )
 
 // An errand is the wait for one instance's report.
@@ -97,6 +98,9 @@ func (e *errand) keepGoing(ctx context.Context) error {
 	if err := e.checkWorkers(ctx); err != nil || time.Now().Before(e.due) {
 		return err
 	}
+	if !e.isNew && e.isPruned(ctx) {
+		return errors.New("the run was pruned before its result was read")
+	}
 	err := c.enqueue(ctx, e.ticket, e.stopped)
 	if e.isNew && isRefusal(err) {
 		return errors.Join(fmt.Errorf("the instance was refused by Temporal: %w", err), c.mail.Delete(ctx, e.ticket.spent()...))
@@ -106,6 +110,16 @@ func (e *errand) keepGoing(ctx context.Context) error {
 		e.due = time.Now().Add(time.Second)
 	}
 	return nil
+}
+
+// isPruned looks at the spec first, since a worker removes that only after it has reported.
+func (e *errand) isPruned(ctx context.Context) bool {
+	for _, s := range []slot{specSlot, reportSlot} {
+		if _, err := e.cluster.mail.Item(ctx, e.ticket.item(s)); !errors.Is(err, store.ErrNoItem) {
+			return false
+		}
+	}
+	return true
 }
 
 // checkWorkers stops a run that has lost all workers with its workspace. If there

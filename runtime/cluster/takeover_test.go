@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/cluster"
 	"github.com/airlock/airlock/runtime/internal/guesttest"
+	"github.com/airlock/airlock/runtime/store"
 )
 
 func TestAWorkerThatStopsHandsOverWithoutLoss(t *testing.T) {
@@ -126,5 +128,27 @@ func TestARunOutlivesItsCallerAndIsJoined(t *testing.T) {
 	result := w.finished(second, func() (abi.Result, error) { return second.Resume(t.Context(), options.ID, options) })
 	if w.wantSeen(1, "hold"); reply[[]string](t, result, 1)[0] != "Red." || len(w.records()) != 2 {
 		t.Errorf("got %s from %d records", result.Output, len(w.records()))
+	}
+}
+
+func TestAResumeThatIsPrunedInTheQueueEnds(t *testing.T) {
+	w := newWorld(t)
+	w.options.Patience = time.Hour
+	only := w.worker(cluster.WorkOptions{})
+	asking := must(w.node(runtime.Options{}).start(t.Context(), allow(), askColour)())
+	only.stop()
+
+	w.options.Heartbeat = time.Second
+	caller, ended := w.node(runtime.Options{}), make(chan error)
+	go func() {
+		_, err := caller.Resume(t.Context(), asking.RunID, allow())
+		ended <- err
+	}()
+	eventually(t, "the resume is queued", func() bool {
+		return len(must(w.store.Items(t.Context(), store.ItemFilter{Kind: "cluster.spec", Prefix: asking.RunID + "@1"}))) == 1
+	})
+	must(w.store.Prune(t.Context(), store.Filter{ID: asking.RunID}))
+	if err := <-ended; err == nil || !strings.Contains(err.Error(), "pruned") {
+		t.Errorf("got %v", err)
 	}
 }
