@@ -176,7 +176,9 @@ func (w *world) wantTidy(n *node, result abi.Result) {
 	if _, err := n.Replay(w.t.Context(), result.RunID, runtime.ReplayOptions{}); err != nil {
 		w.t.Errorf("the run does not replay: %v", err)
 	}
-	if run := must(w.store.Run(w.t.Context(), result.RunID)); run.Status != result.Status || run.Usage.TotalTokens != result.Usage.TotalTokens {
+	// A worker that dies between a reservation and its stake leaves an estimate in the ledger alone.
+	run := must(w.store.Run(w.t.Context(), result.RunID))
+	if extra := result.Usage.TotalTokens - run.Usage.TotalTokens; run.Status != result.Status || extra < 0 || extra > result.Usage.EstimatedTokens {
 		w.t.Errorf("the store has %+v, and the result %s with %+v", run, result.Status, result.Usage)
 	}
 	if balance, err := w.store.Ledger().Balance(w.t.Context(), result.RunID+"/0"); err == nil {
