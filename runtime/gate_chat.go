@@ -12,8 +12,8 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/tokens"
 	"github.com/airlock/airlock/ledger"
-	"github.com/airlock/airlock/ledger/tokens"
 )
 
 const (

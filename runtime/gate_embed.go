@@ -6,8 +6,8 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/tokens"
 	"github.com/airlock/airlock/ledger"
-	"github.com/airlock/airlock/ledger/tokens"
 )
 
 // A meteredEmbedder is an embedder with what it takes to charge for it.

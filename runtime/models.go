@@ -8,8 +8,8 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/offline"
+	"github.com/airlock/airlock/internal/tokens"
 	"github.com/airlock/airlock/ledger"
-	"github.com/airlock/airlock/ledger/tokens"
 )
 
 // ErrUnpriced is the error of a run that has a cost limit, and a model without a price.

@@ -15,7 +15,7 @@ import (
 	"sync"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/host/secret"
+	"github.com/airlock/airlock/internal/secret"
 	"github.com/airlock/airlock/runtime/internal/engine"
 	"github.com/airlock/airlock/runtime/internal/pool"
 )

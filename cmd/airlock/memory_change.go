@@ -14,7 +14,7 @@ import (
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/host/memory"
-	"github.com/airlock/airlock/host/secret"
+	"github.com/airlock/airlock/internal/secret"
 )
 
 // maxPipedEntry is far above any entry, in any encoding.

@@ -23,7 +23,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/openai/openaitest"
-	"github.com/airlock/airlock/host/secret"
+	"github.com/airlock/airlock/internal/secret"
 	"github.com/airlock/airlock/runtime/cluster/temporaltest"
 	"github.com/airlock/airlock/runtime/server"
 	"github.com/airlock/airlock/runtime/store"

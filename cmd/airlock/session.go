@@ -16,8 +16,8 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/host/offline"
-	"github.com/airlock/airlock/host/secret"
 	"github.com/airlock/airlock/host/workspace"
+	"github.com/airlock/airlock/internal/secret"
 	"github.com/airlock/airlock/runtime"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/extism"
 	"github.com/airlock/airlock/host/mcp"
-	"github.com/airlock/airlock/host/secret"
 	"github.com/airlock/airlock/host/shell"
 	"github.com/airlock/airlock/host/web"
 	"github.com/airlock/airlock/host/workspace"
+	"github.com/airlock/airlock/internal/secret"
 	"github.com/airlock/airlock/runtime"
 )
 

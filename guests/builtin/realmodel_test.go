@@ -15,8 +15,8 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/openai"
+	"github.com/airlock/airlock/internal/tokens"
 	"github.com/airlock/airlock/ledger"
-	"github.com/airlock/airlock/ledger/tokens"
 	"github.com/airlock/airlock/runtime"
 )
 

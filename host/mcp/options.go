@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/airlock/airlock/host/secret"
+	"github.com/airlock/airlock/internal/secret"
 )
 
 // Options say how to reach a server. Set either Command or URL.

@@ -12,7 +12,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/airlock/airlock/host/secret"
+	"github.com/airlock/airlock/internal/secret"
 )
 
 // grace is how long a process gets for each step of ending.

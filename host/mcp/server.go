@@ -13,7 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/airlock/airlock/host"
-	"github.com/airlock/airlock/host/secret"
+	"github.com/airlock/airlock/internal/secret"
 )
 
 // A Server is a connection to one MCP server. It is safe for concurrent use.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/airlock/airlock/host/secret"
+	"github.com/airlock/airlock/internal/secret"
 )
 
 const (

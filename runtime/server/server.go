@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/airlock/airlock/host/memory"
-	"github.com/airlock/airlock/host/secret"
+	"github.com/airlock/airlock/internal/secret"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/feed"
 	"github.com/airlock/airlock/runtime/internal/wake"

@@ -17,7 +17,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
-	"github.com/airlock/airlock/host/secret"
+	"github.com/airlock/airlock/internal/secret"
 )
 
 const key = `sk-9/x+y "é😀"<&>?~Z`
