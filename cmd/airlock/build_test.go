@@ -11,8 +11,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/airlock/airlock/guests/build/buildtest"
 	"github.com/airlock/airlock/host/openai/openaitest"
+	"github.com/airlock/airlock/internal/buildtest"
 )
 
 // TestBuildScripts needs no compiler: its scripts build Markdown, or stand in for a toolchain.

@@ -16,10 +16,10 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/openai/openaitest"
+	"github.com/airlock/airlock/internal/postgrestest"
+	"github.com/airlock/airlock/internal/temporaltest"
 	"github.com/airlock/airlock/runtime"
-	"github.com/airlock/airlock/runtime/cluster/temporaltest"
 	"github.com/airlock/airlock/runtime/server"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // addSettings goes on in the table [temporal].

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/host/openai/openaitest"
-	"github.com/airlock/airlock/runtime/cluster/temporaltest"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
+	"github.com/airlock/airlock/internal/postgrestest"
+	"github.com/airlock/airlock/internal/temporaltest"
 )
 
 // A pasture is a fleet for the herd, on servers that wait for the disk.

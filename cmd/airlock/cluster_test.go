@@ -20,9 +20,9 @@ import (
 	"github.com/airlock/airlock/guests/build"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/openai/openaitest"
-	"github.com/airlock/airlock/runtime/cluster/temporaltest"
+	"github.com/airlock/airlock/internal/postgrestest"
+	"github.com/airlock/airlock/internal/temporaltest"
 	"github.com/airlock/airlock/runtime/journal"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // agentStarted is what a worker logs of each instance.

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/runtime/cluster/temporaltest"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
+	"github.com/airlock/airlock/internal/postgrestest"
+	"github.com/airlock/airlock/internal/temporaltest"
 )
 
 // shield puts mutual TLS before Temporal. Both ends have the certificate in own.pem, which is its own authority.

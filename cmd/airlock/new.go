@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
-	"github.com/airlock/airlock/guests/templates"
+	"github.com/airlock/airlock/internal/templates"
 )
 
 var languageAliases = map[string]string{"golang": "go", "rs": "rust", "assemblyscript": "ts", "typescript": "ts", "markdown": "md"}

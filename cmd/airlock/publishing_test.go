@@ -15,7 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/runtime/registry/registrytest"
+	"github.com/airlock/airlock/internal/registrytest"
 )
 
 // TestPublishingScripts gives each script its own home, Docker config and registry.

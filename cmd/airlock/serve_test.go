@@ -23,12 +23,12 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/openai/openaitest"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/internal/secret"
-	"github.com/airlock/airlock/runtime/cluster/temporaltest"
+	"github.com/airlock/airlock/internal/temporaltest"
 	"github.com/airlock/airlock/runtime/server"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/postgres"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // A serving is the real command, and a client of it.

@@ -13,9 +13,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // TestStoreScripts gives each script a home of its own, as they list and delete all that is in it.

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/guests/build"
-	"github.com/airlock/airlock/guests/build/buildtest"
 	"github.com/airlock/airlock/guests/builtin"
 	"github.com/airlock/airlock/guests/markdown"
+	"github.com/airlock/airlock/internal/buildtest"
 	"github.com/airlock/airlock/runtime"
 )
 

@@ -15,14 +15,14 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/openai"
 	"github.com/airlock/airlock/host/openai/openaitest"
+	"github.com/airlock/airlock/internal/postgrestest"
+	"github.com/airlock/airlock/internal/temporaltest"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/cluster"
-	"github.com/airlock/airlock/runtime/cluster/temporaltest"
 	"github.com/airlock/airlock/runtime/internal/guesttest"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/postgres"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 const tokensPerCall = 30

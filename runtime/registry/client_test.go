@@ -22,7 +22,7 @@ import (
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/runtime/registry/registrytest"
+	"github.com/airlock/airlock/internal/registrytest"
 	"github.com/airlock/airlock/runtime/signature"
 )
 

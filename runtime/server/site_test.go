@@ -20,11 +20,11 @@ import (
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/host/openai"
 	"github.com/airlock/airlock/host/openai/openaitest"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/internal/guesttest"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/postgres"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 	"github.com/airlock/airlock/runtime/store/sqlite"
 	"github.com/airlock/airlock/runtime/tenant"
 )

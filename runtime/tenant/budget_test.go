@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/postgres"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 func TestAPeriodIsOfTheCalendarInUTC(t *testing.T) {

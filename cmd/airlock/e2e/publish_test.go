@@ -8,7 +8,7 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/guests/build"
 	"github.com/airlock/airlock/host/openai/openaitest"
-	"github.com/airlock/airlock/runtime/registry/registrytest"
+	"github.com/airlock/airlock/internal/registrytest"
 )
 
 func TestFromNothingToAPulledAgent(t *testing.T) {

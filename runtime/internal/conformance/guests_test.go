@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/guests/build"
-	"github.com/airlock/airlock/guests/build/buildtest"
-	"github.com/airlock/airlock/guests/templates"
+	"github.com/airlock/airlock/internal/buildtest"
+	"github.com/airlock/airlock/internal/templates"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/runtime/journal"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 func TestNewerClaimShutsOutTheOlder(t *testing.T) {

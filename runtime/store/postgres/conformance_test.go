@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/record"
 	"github.com/airlock/airlock/runtime/store/internal/sample"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 	"github.com/airlock/airlock/runtime/store/storetest"
 )
 

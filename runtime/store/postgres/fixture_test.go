@@ -13,8 +13,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/runtime/store/internal/sample"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 var writeFixture = flag.Bool("write-fixture", false, "write a dump of the current format to testdata")

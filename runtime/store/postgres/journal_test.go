@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/record"
 	"github.com/airlock/airlock/runtime/store/internal/sample"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/ledger"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // Each call goes to a new ledger over the database, so all that it knows has been stored.

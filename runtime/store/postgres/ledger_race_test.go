@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/ledger"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // A budgetRace has children on several Stores spend one budget, and keeps books of its own.

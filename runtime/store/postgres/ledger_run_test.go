@@ -9,11 +9,11 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/internal/wasm"
 	"github.com/airlock/airlock/runtime/internal/wasmtest"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // busyGuest burns many slices of fuel before each of its requests, and ignores the replies.

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/ledger/ledgertest"
 	"github.com/airlock/airlock/runtime/journal"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 func TestLedgerConforms(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/sample"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 func wantRefusal(t *testing.T, what string, err, want error) {

@@ -16,8 +16,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/airlock/airlock/host/memory"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/runtime/store/internal/membench"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 func administer(t testing.TB, address, sql string) {

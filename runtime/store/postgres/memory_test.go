@@ -11,9 +11,9 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/host/memory/memorytest"
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 func mustRemember(t testing.TB, errs ...error) {

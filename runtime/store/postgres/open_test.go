@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 func TestBadURLIsExplainedWithoutItsPassword(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime/journal"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 const pausedWorkerURL = "AIRLOCK_TEST_PAUSED_WORKER"

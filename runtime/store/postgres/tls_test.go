@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
 )
 
 // selfSigned returns a certificate for one address, and its key.

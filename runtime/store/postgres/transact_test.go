@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/airlock/airlock/runtime/store/postgres/postgrestest"
+	"github.com/airlock/airlock/internal/postgrestest"
 )
 
 // increment's argument only marks the statement, for a relay.
