@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 // decodeText reads a file that a person saved, and says so if it has to guess the encoding.

@@ -16,7 +16,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 // ManifestFile is the name of the manifest in an agent's folder.

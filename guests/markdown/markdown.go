@@ -20,7 +20,7 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/guests/internal/loopconfig"
 	"github.com/airlock/airlock/host"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 // MaxSize is the size of the largest file that [Parse] reads, in bytes.

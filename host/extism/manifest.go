@@ -15,7 +15,7 @@ import (
 	sdk "github.com/extism/go-sdk"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 // A manifest is Extism's. The SDK's own type would ignore a misspelt bound or hash.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/host"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 // A span is the lines from start up to end, counted from 0, which also stood

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/host/textfile"
 	"github.com/airlock/airlock/internal/secret"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 // redacted is what an agent is shown in place of a secret.

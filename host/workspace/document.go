@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 // An index is what one pass over a file learns. With it, a page from anywhere

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 const byteOrderMark = "\uFEFF"

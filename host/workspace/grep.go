@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/host"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 // A search makes one page of Grep's output.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 const readDescription = "Reads a text file in the workspace, with line numbers. " +

@@ -8,7 +8,7 @@ import (
 	"syscall"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 )
 
 // A refusal says why one path cannot be offered. It becomes an error when the

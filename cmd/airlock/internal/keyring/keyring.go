@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/host"
-	"github.com/airlock/airlock/host/textfile"
+	"github.com/airlock/airlock/internal/textfile"
 	"github.com/airlock/airlock/runtime/signature"
 )
 
