@@ -9,11 +9,11 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/schema"
 	"github.com/airlock/airlock/runtime/internal/engine"
 	"github.com/airlock/airlock/runtime/internal/evidence"
 	"github.com/airlock/airlock/runtime/internal/leak"
 	"github.com/airlock/airlock/runtime/internal/pool"
-	"github.com/airlock/airlock/runtime/internal/schema"
 	"github.com/airlock/airlock/runtime/internal/stopwatch"
 	"github.com/airlock/airlock/runtime/journal"
 )

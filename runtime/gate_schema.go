@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/runtime/internal/schema"
+	"github.com/airlock/airlock/internal/schema"
 )
 
 // schemaFuel is the price of a unit of a schema's work, and of a byte that is compiled.
