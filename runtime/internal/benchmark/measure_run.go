@@ -1,0 +1,21 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/airlock/airlock/runtime/internal/benchmark/workload"
+)
+
+// wholeRun times a new instance, one JSON round trip and its close. Every side has compiled before.
+func wholeRun(ctx context.Context, b *bench) ([]row, error) {
+	const what = "A whole run of a small Go agent"
+	greet := newJob(workload.Input{Name: "Airlock"})
+	airlock := b.onAirlock(ctx, airlockGuest, greet, b.size(2000, 2))
+	guarded := b.onExtism(ctx, "Extism with a timeout", time.Minute, greet, b.size(50, 2))
+	unguarded := b.onExtism(ctx, "Extism, no guard", 0, greet, b.size(50, 2))
+	return []row{
+		{what, airlock, guarded, faster, 50},
+		{what, airlock, unguarded, faster, 15},
+	}, b.race(ctx, airlock, guarded, unguarded)
+}
