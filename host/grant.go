@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // The grants that name no tool.
@@ -78,6 +79,9 @@ func parseGrant(text string) ([]Grant, error) {
 	switch {
 	case strings.TrimSpace(pattern) == "":
 		return nil, errors.New("its pattern is empty")
+	case !utf8.ValidString(pattern):
+		// On its way to a journal or a worker, as JSON, it would become another pattern.
+		return nil, errors.New("its pattern is not valid UTF-8")
 	case closesAndReopens(pattern):
 		return nil, errors.New("it holds several grants: give each on its own")
 	case tool == AgentGrant:

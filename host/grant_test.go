@@ -59,6 +59,7 @@ func TestParseGrantsNamesTheCause(t *testing.T) {
 		"Read(docs), Grep":       "closing parenthesis",
 		"Read()":                 "pattern is empty",
 		"Read( )":                "pattern is empty",
+		"Read(caf\xe9)":          "not valid UTF-8",
 		"Read(a), Grep(b)":       "several grants",
 		"Read(a) Read(b)":        "several grants",
 		"Agent(a,)":              `"" is not an agent's name`,

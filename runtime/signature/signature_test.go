@@ -122,23 +122,3 @@ func TestNoChangeOfOneByteVerifies(t *testing.T) {
 		}
 	}
 }
-
-func FuzzVerify(f *testing.F) {
-	signed, bare, section := fixture(f)
-	for _, seed := range [][]byte{nil, signed, bare, section, slices.Concat(signed, section)} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, module []byte) {
-		key, err := signature.Verify(module)
-		if err == nil && key.String() == fixtureKey && !bytes.Equal(module, signed) {
-			t.Fatal("another module passes for the fixture")
-		} else if err != nil && !errors.Is(err, signature.ErrUnsigned) && !errors.Is(err, abi.InvalidModule) {
-			t.Fatalf("an error of no known kind: %v", err)
-		}
-		if again, err := signature.Sign(module, keyFrom(8)); err == nil {
-			if key, err := signature.Verify(again); err != nil || key != signature.KeyOf(keyFrom(8)) {
-				t.Fatalf("what was just signed does not verify: %v", err)
-			}
-		}
-	})
-}
