@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -55,15 +54,6 @@ func (d *Definition) set(f field) (err error) {
 	case keyColor:
 	}
 	return err
-}
-
-// yaml reads the value as its author would have had YAML read it.
-func (f field) yaml() (*yaml.Node, error) {
-	var document struct{ Value yaml.Node }
-	if err := yaml.Unmarshal([]byte("value: "+strings.Join(f.value, "\n")+"\n"), &document); err != nil {
-		return nil, errors.New("it is not valid YAML")
-	}
-	return &document.Value, nil
 }
 
 func (f field) word() string {
@@ -119,25 +109,6 @@ func unquoted(text string) string {
 		return text[1 : len(text)-1]
 	}
 	return text
-}
-
-func (f field) mapping() (object map[string]any, err error) {
-	node, err := f.yaml()
-	if err != nil {
-		return nil, err
-	}
-	if node.Kind != yaml.MappingNode {
-		return nil, errors.New("it must be a mapping of names to values")
-	}
-	if hasAlias(node) {
-		return nil, errors.New("YAML's aliases are not supported")
-	}
-	err = node.Decode(&object)
-	return object, err
-}
-
-func hasAlias(node *yaml.Node) bool {
-	return node.Kind == yaml.AliasNode || slices.ContainsFunc(node.Content, hasAlias)
 }
 
 func (f field) object() (json.RawMessage, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/airlock/airlock/abi"
 )
@@ -28,8 +29,12 @@ var keyLine = regexp.MustCompile(`^(\s*)["']?([\pL_][\pL\d_-]*(?: [\pL\d_-]+){0,
 // brokenKey is a list of tools that would pass for the rest of a description.
 var brokenKey = regexp.MustCompile(`^[-*\s]*(?i:(?:(?:dis)?allowed.?)?tools)\s*[:=]?\s*[\["']?(?:Read|Grep|Glob|Write|Edit|Bash|Web|Agent|Task|mcp__)`)
 
+// opensNest is the start of a block of text, or of a list or mapping that goes on in the next line.
+var opensNest = regexp.MustCompile(`^[|>]|^[{[](.*[^]}])?$`)
+
 func splitFrontMatter(text string) (fields []field, body string, err error) {
 	number, size, opened := 0, 0, false
+	var lines []string
 	for line := range strings.Lines(text) {
 		number, size = number+1, size+len(line)
 		line = strings.TrimRight(line, " \t\n")
@@ -40,13 +45,12 @@ func splitFrontMatter(text string) (fields []field, body string, err error) {
 		case !opened:
 			opened = true
 		case line == "---":
-			return fields, text[size:], nil
+			fields, err = findFields(lines, number-len(lines))
+			return fields, text[size:], err
 		case size > maxFrontMatter:
 			return nil, "", fmt.Errorf("the front matter does not end within %s", abi.Size(maxFrontMatter))
 		default:
-			if fields, err = addLine(fields, line, number); err != nil {
-				return nil, "", fmt.Errorf("line %d: %w", number, err)
-			}
+			lines = append(lines, line)
 		}
 	}
 	if !opened {
@@ -55,22 +59,56 @@ func splitFrontMatter(text string) (fields []field, body string, err error) {
 	return nil, "", errors.New("the front matter has no closing ---")
 }
 
+// findFields takes the lines of the front matter, and the number of the first.
+func findFields(lines []string, first int) (fields []field, err error) {
+	// Front matter may be indented as a whole.
+	margin := ""
+	for i, line := range lines {
+		if text := strings.TrimLeft(line, " \t"); len(fields) == 0 {
+			margin = strings.TrimSuffix(line, text)
+		} else if !strings.HasPrefix(line, margin) && !isRemark(line) {
+			margin = ""
+		}
+		if fields, err = addLine(fields, strings.TrimPrefix(line, margin), first+i); err != nil {
+			return nil, fmt.Errorf("line %d: %w", first+i, err)
+		}
+	}
+	return fields, findLostRestriction(lines, fields)
+}
+
+func isRemark(line string) bool {
+	trimmed := strings.TrimSpace(line)
+	return trimmed == "" || trimmed[0] == '#'
+}
+
+// asSeen leaves out of a line's key what cannot be seen, and makes each of its spaces a plain one.
+func asSeen(line string) string {
+	colon := max(strings.IndexAny(line, ":："), 0)
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.Is(unicode.Cf, r):
+			return -1
+		case unicode.IsSpace(r):
+			return ' '
+		}
+		return r
+	}, line[:colon]) + line[colon:]
+}
+
 func addLine(fields []field, line string, number int) ([]field, error) {
 	var last *field
 	if len(fields) > 0 {
 		last = &fields[len(fields)-1]
 	}
-	if match := keyLine.FindStringSubmatch(line); match != nil {
+	if match := keyLine.FindStringSubmatch(asSeen(line)); match != nil {
 		next := field{name: match[2], key: classify(match[2]), line: number, value: []string{match[3]}}
 		if last == nil || last.endsAt(next, match[1] != "") {
 			return append(fields, next), nil
 		}
 	}
-	trimmed := strings.TrimSpace(line)
-	isRemark := trimmed == "" || trimmed[0] == '#'
 	switch {
-	case last == nil && isRemark:
-	case last == nil, last.key == keyDescription && brokenKey.MatchString(line) && !blockHeader.MatchString(strings.TrimSpace(last.value[0])), last.key != keyDescription && !isRemark && line == trimmed && !strings.ContainsAny(line[:1], "-]}"):
+	case last == nil && isRemark(line):
+	case last == nil, last.key == keyDescription && brokenKey.MatchString(line) && !blockHeader.MatchString(strings.TrimSpace(last.value[0])), last.key != keyDescription && !isRemark(line) && line == strings.TrimSpace(line) && !strings.ContainsAny(line[:1], "-]}"):
 		// It may be a restriction that lost its colon.
 		return nil, fmt.Errorf("%.60q is not of the form key: value", line)
 	default:
@@ -85,7 +123,7 @@ func (f *field) endsAt(next field, indented bool) bool {
 	first := strings.TrimSpace(f.value[0])
 	switch {
 	case indented:
-		nests := first == "" && f.key != keyDescription || first != "" && strings.ContainsAny(first[:1], "|>{[")
+		nests := first == "" && f.key != keyDescription || opensNest.MatchString(first)
 		return next.key.restricts() && !nests
 	case f.key != keyDescription:
 		return true

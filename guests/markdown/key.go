@@ -44,8 +44,10 @@ func (k key) restricts() bool {
 // mayRepeat is true where every further line can only narrow, or has no effect.
 func (k key) mayRepeat() bool { return k == keyTools || k == keyDisallowed || k == keyUnknown }
 
+var separators = strings.NewReplacer("-", "", "_", "", " ", "")
+
 func fold(name string) string {
-	return strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(name))
+	return separators.Replace(strings.ToLower(name))
 }
 
 var (

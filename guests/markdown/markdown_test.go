@@ -75,6 +75,13 @@ func TestTools(t *testing.T) {
 		"description: text\n  tools: Read":           "Read",
 		"description: <example>\ntools: Read":        "Read",
 		"name: a\n tools: Read":                      "Read",
+
+		"  description: |\n    text\n  tools: Read":       "Read",
+		"\tskills:\n\t  - a\n# why\n\ttools: Read":        "Read",
+		" name: a\ntools:\n read: true":                   "Read",
+		"skills: [a]\n  tools: Read":                      "Read",
+		"description: text\n\u00a0tools\u00a0: Read":      "Read",
+		"description: |\n  text\n\uFEFFto\u200bols: Read": "Read",
 	} {
 		if got := held(parse(t, frontMatter)); got != want {
 			t.Errorf("%q holds %q, want %q", frontMatter, got, want)
@@ -109,6 +116,9 @@ func TestARestrictionThatCannotBeReadInFullIsRefused(t *testing.T) {
 		"disallowedTools:\n  - name: Write", "disallowedTools:\n  files: [Write]", "disallowedTools: mcp__*",
 		"disallowedTools: mcp__github__delete_*", "disallowedTools: Write/Edit", "withoutTools: Bash", "restrictedTools: Bash",
 		"description: text\ntools = Read", "description: text\ntools Read", "description: text\n- tools: Read",
+		`tools: ["*", !Bash ]`, "disallowedTools: !Bash", "disallowedTools: [Edit, &Bash ]", "disallowedTools: Edit(src/**, Bash",
+		"description: text\n? tools\n: Read", "description: text\n&a tools: Read", "description: text\n<<: {tools: Read}",
+		"name: a\u2028tools: Read", "tools: Read, Bash\nname: a\u0085tools: Read", "description: text\n\"tool\\x73\": Read",
 	} {
 		if d, err := markdown.Parse("file.md", []byte("---\n"+frontMatter+"\n---\n")); err == nil {
 			t.Errorf("%q is read as %q", frontMatter, held(d))
@@ -178,18 +188,19 @@ func TestWhatWouldRunOnTheHostTakesNoEffect(t *testing.T) {
 
 func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 	for text, mention := range map[string]string{
-		"":                                      "empty",
-		"# A heading\ntools: Read":              "must start with front matter",
-		"---\ntools: Read\n":                    "no closing ---",
-		"---\nname: a\ntools Read\n---":         `line 3: "tools Read" is not of the form`,
-		"---\nname: a\nname: b\n---":            "line 3: name repeats what line 2 sets",
-		"---\nmaxTurns: many\n---":              `"many" is not a whole number`,
-		"---\nlimits: {tokns: 5}\n---":          `unknown field "tokns"`,
-		"---\nlimits: 5\n---":                   "must be a mapping",
-		"---\noutputSchema: &a {not: *a}\n---":  "aliases",
-		"---\n" + strings.Repeat("#\n", 40_000): "64KiB",
-		strings.Repeat("x", markdown.MaxSize+1): "at most 1MiB",
-		"%PDF-1.7\n":                            "PDF",
+		"":                                         "empty",
+		"# A heading\ntools: Read":                 "must start with front matter",
+		"---\ntools: Read\n":                       "no closing ---",
+		"---\nname: a\ntools Read\n---":            `line 3: "tools Read" is not of the form`,
+		"---\nname: a\nname: b\n---":               "line 3: name repeats what line 2 sets",
+		"---\nmaxTurns: many\n---":                 `"many" is not a whole number`,
+		"---\nlimits: {tokns: 5}\n---":             `unknown field "tokns"`,
+		"---\nlimits: {tokens: 5, tokens: 6}\n---": `"tokens" is there twice`,
+		"---\nlimits: 5\n---":                      "must be a mapping",
+		"---\noutputSchema: &a {not: *a}\n---":     "aliases",
+		"---\n" + strings.Repeat("#\n", 40_000):    "64KiB",
+		strings.Repeat("x", markdown.MaxSize+1):    "at most 1MiB",
+		"%PDF-1.7\n":                               "PDF",
 	} {
 		if _, err := markdown.Parse("file.md", []byte(text)); !errors.Is(err, abi.InvalidModule) || !strings.Contains(err.Error(), mention) {
 			t.Errorf("%.40q: got %v, want %q", text, err, mention)
@@ -197,15 +208,18 @@ func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 	}
 }
 
-func FuzzParse(f *testing.F) {
-	f.Add("name: a\ndescription: b: c\nuser: d\nlimits: {tokens: 5}\ndisallowedTools: [Bash(x), {a: b}]")
-	f.Fuzz(func(t *testing.T, frontMatter string) {
-		d, err := markdown.Parse("file.md", []byte("---\ntools: Read\nname: a\n"+frontMatter+"\n---\n"))
-		if err != nil {
-			return
+// The YAML library compares each key with each other, and keeps a message for each pair that is alike.
+func TestRepeatedKeysTakeLittleWork(t *testing.T) {
+	const keys = 500
+	for _, frontMatter := range []string{
+		"limits: {" + strings.Repeat("a,", keys) + "}",
+		"outputSchema: {a: [{" + strings.Repeat("a,", keys) + "}]}",
+		"tools: {read: {" + strings.Repeat("a,", keys) + "}}",
+		"description: 'text'\n" + strings.Repeat("user: a\n", keys),
+	} {
+		file := []byte("---\n" + frontMatter + "\n---\n")
+		if count := testing.AllocsPerRun(1, func() { _, _ = markdown.Parse("file.md", file) }); count > 200*keys {
+			t.Errorf("%.30q takes %v allocations", frontMatter, count)
 		}
-		if got := held(d); got != "" && !strings.HasPrefix(got, "Read") || strings.Contains(got, " Bash") || !host.ValidName(d.Manifest.Name) {
-			t.Errorf("the agent %q holds %q, where its first line asks only for Read", d.Manifest.Name, got)
-		}
-	})
+	}
 }

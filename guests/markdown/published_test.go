@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/airlock/airlock/guests/markdown"
 )
@@ -49,10 +48,7 @@ func TestPublishedAgentsLoadHoweverTheyAreSaved(t *testing.T) {
 			!slices.Equal(d.Tools, tools) || (d.Tools == nil) != (tools == nil) || len(d.Instructions) < 100 {
 			t.Errorf("%s: got %v, %q, %q and %q, want %q", path, err, d.Manifest.Name, d.Manifest.Description, d.Tools, fields)
 		}
-		windows := strings.ReplaceAll(string(data), "\n", "\r\n")
-		little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-		big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(string(data))
-		for form, saved := range map[string]string{"CRLF": windows, "a byte-order mark": "\uFEFF" + string(data), "UTF-16LE": little, "UTF-16BE": big} {
+		for form, saved := range savedForms(string(data)) {
 			if again, err := markdown.Parse(path, []byte(saved)); err != nil || !reflect.DeepEqual(again, d) {
 				t.Errorf("%s reads differently with %s: %v", path, form, err)
 			}

@@ -19,14 +19,14 @@ func (f field) toolList() (listed, switchedOff []string, _ error) {
 	var texts []string
 	node, err := f.yaml()
 	switch {
-	case err != nil || hasAlias(node) || node.Kind == yaml.ScalarNode && node.Style == 0:
+	case err != nil || hasMarkup(node) || node.Kind == yaml.ScalarNode && node.Style == 0:
 		for _, line := range f.value {
 			texts = append(texts, remark.ReplaceAllString(line, ""))
 		}
 	case node.Kind == yaml.MappingNode:
 		for pair := range slices.Chunk(node.Content, 2) {
 			var on bool
-			if pair[1].Decode(&on) != nil || pair[1].Tag == "!!null" {
+			if pair[1].Kind != yaml.ScalarNode || pair[1].Decode(&on) != nil || pair[1].Tag == "!!null" {
 				return nil, nil, fmt.Errorf("%.40q must be true or false", pair[0].Value)
 			}
 			if on {
@@ -53,6 +53,11 @@ func (f field) toolList() (listed, switchedOff []string, _ error) {
 	return listed, switchedOff, nil
 }
 
+// hasMarkup finds a tag or an anchor, in which YAML would hide a name: ["*", !Bash ].
+func hasMarkup(node *yaml.Node) bool {
+	return node.Style&yaml.TaggedStyle != 0 || node.Anchor != "" || slices.ContainsFunc(node.Content, hasMarkup)
+}
+
 var (
 	patterns = regexp.MustCompile(`\(.*?\)`)
 	// unclear finds a negation, a nested key, or a pattern in the wrong brackets.
@@ -76,7 +81,7 @@ func splitTools(text string) (tools []string) {
 		return depth == 0 && (unicode.IsSpace(r) || strings.ContainsRune(",;，、[]\"'“”`", r))
 	}) {
 		// Apart from its pattern, "Bash (git diff:*)" would ask for all of Bash.
-		if entry[0] == '(' && len(entries) > 0 {
+		if entry[0] == '(' && len(entries) > 0 && !strings.Contains(entries[len(entries)-1], "(") {
 			entries[len(entries)-1] += entry
 		} else {
 			entries = append(entries, entry)

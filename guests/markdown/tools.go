@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ var properNames = map[string]string{
 	"bash": "Bash", "webfetch": "WebFetch", "agent": host.AgentGrant, "task": host.AgentGrant, "all": everything,
 	"fork": host.ForkGrant, "memoryread": "MemoryRead", "memorywrite": "MemoryWrite",
 }
+
+// lowerNames keeps warnings in one order.
+var lowerNames = slices.Sorted(maps.Keys(properNames))
 
 func (d *Definition) allow(f field) error {
 	listed, switchedOff, err := f.toolList()
@@ -34,12 +38,16 @@ func (d *Definition) allow(f field) error {
 
 // common keeps what both lists plainly allow.
 func common(a, b []string) []string {
-	both := []string{}
+	both, kept := []string{}, map[string]bool{}
 	for _, pair := range [][2][]string{{a, b}, {b, a}} {
+		other := map[string]bool{}
+		for _, grant := range pair[1] {
+			other[grant] = true
+		}
 		for _, grant := range pair[0] {
 			tool, _, _ := strings.Cut(grant, "(")
-			if (slices.Contains(pair[1], grant) || slices.Contains(pair[1], tool)) && !slices.Contains(both, grant) {
-				both = append(both, grant)
+			if (other[grant] || other[tool]) && !kept[grant] {
+				both, kept[grant] = append(both, grant), true
 			}
 		}
 	}
@@ -55,10 +63,13 @@ func (d *Definition) disallow(f field) error {
 		switch {
 		case tool != everything && !host.ValidName(tool):
 			return fmt.Errorf("%.60q is not the name of one tool, or of an MCP server", entry)
+		case strings.Count(entry, "(") > strings.Count(entry, ")"):
+			return fmt.Errorf("%.60q lacks a closing parenthesis", entry)
 		case scoped:
 			d.warnf("line %d: %.60s takes all of %s away, since only a whole tool can be disallowed", f.line, entry, tool)
 		}
-		for lower, proper := range properNames {
+		for _, lower := range lowerNames {
+			proper := properNames[lower]
 			// The loop's own tool Ask is one letter from Task.
 			if proper != tool && !strings.EqualFold(tool, "Ask") && len(lower) > 3 && properNames[strings.ToLower(tool)] == "" && near(strings.ToLower(tool), lower, 1) {
 				d.warnf("line %d: %.40s is read as %s", f.line, tool, proper)
