@@ -1,9 +1,11 @@
 package meter_test
 
 import (
-	"crypto/sha256"
+	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -60,53 +62,103 @@ func FuzzRewrite(f *testing.F) {
 	})
 }
 
-func compareRuns(t *testing.T, module *wasm.Module) {
-	small := limits{slice: 7, fuel: 20_000, stack: 1 << 20, growth: fuzzPages}
-	large := small
-	large.slice = 5_000
-	steps, fuel := exercise(t, module, &small, fuzzCalls)
-	if otherSteps, otherFuel := exercise(t, module, &large, fuzzCalls); !slices.Equal(steps, otherSteps) || fuel != otherFuel {
-		t.Fatalf("small slices give %q for %d units, and large ones %q for %d", steps, fuel, otherSteps, otherFuel)
+// FuzzPrograms reaches what changing bytes hardly can: valid modules that run for long.
+func FuzzPrograms(f *testing.F) {
+	for seed := range byte(40) {
+		f.Add(randomBytes(seed))
 	}
-	// Plain wazero cannot be stopped, so it goes only as far as is known to end.
-	if plain, _ := exercise(t, module, nil, len(steps)); !slices.Equal(steps, plain) {
-		t.Fatalf("metered gives %q, and plain %q", steps, plain)
-	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		module := loadComposed(t, wasmtest.Compose(data))
+		metered := compareRuns(t, module)
+		if metered.limit != "" {
+			return
+		}
+		counted := exercise(t, wazero.NewRuntimeConfigInterpreter(), loadComposed(t, withCounter(wasmtest.Compose(data))), nil, fuzzCalls)
+		if counted.instance == nil {
+			return // the start function trapped
+		}
+		if executed := int64(counted.instance.ExportedGlobal("executed").Get()); metered.fuel < executed {
+			t.Fatalf("%d units were charged for %d instructions", metered.fuel, executed)
+		}
+	})
 }
 
-// exercise instantiates a module and calls its exports. It describes each such
-// step, up to the first that meets a limit.
-func exercise(t *testing.T, module *wasm.Module, limits *limits, most int) (steps []string, fuel int64) {
-	if most == 0 {
-		return nil, 0
+func randomBytes(seed byte) []byte {
+	data := make([]byte, 200+20*int(seed))
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
+	return data
+}
+
+func loadComposed(t *testing.T, m *wasmtest.Module) *wasm.Module {
+	module, err := wasm.Load(t.Context(), m.Encode(), 10*wasmtest.MaxComplexity)
+	if err != nil {
+		t.Fatalf("a composed module is refused: %v", err)
 	}
-	m := newMachine(t, wazero.NewRuntimeConfig(), limits)
+	return module
+}
+
+// An outcome describes a module's instantiation, and then each call of an export.
+type outcome struct {
+	steps []string
+	// limit describes the step that met one, and ended the exercise.
+	limit    string
+	fuel     int64
+	instance api.Module
+}
+
+// compareRuns requires one outcome from plain wazero and from slices of any size.
+func compareRuns(t *testing.T, module *wasm.Module) (metered outcome) {
+	cache := wazero.NewCompilationCache()
+	t.Cleanup(func() { _ = cache.Close(context.WithoutCancel(t.Context())) })
+	config := wazero.NewRuntimeConfig().WithCompilationCache(cache)
+	for i, slice := range []int64{0, 61, 1 << 20} {
+		got := exercise(t, config, module, &limits{slice: slice, fuel: 200_000, stack: 1 << 20, growth: fuzzPages}, fuzzCalls)
+		if i > 0 && (!slices.Equal(got.steps, metered.steps) || got.limit != metered.limit || got.fuel != metered.fuel) {
+			t.Fatalf("slices of %d give %q, %q for %d units, and smaller ones %q, %q for %d",
+				slice, got.steps, got.limit, got.fuel, metered.steps, metered.limit, metered.fuel)
+		}
+		metered = got
+	}
+	// Plain wazero cannot be stopped, so it goes only as far as is known to end.
+	if plain := exercise(t, config, module, nil, len(metered.steps)); !slices.Equal(metered.steps, plain.steps) {
+		t.Fatalf("metered gives %q, and plain %q", metered.steps, plain.steps)
+	}
+	return metered
+}
+
+// exercise takes at most so many steps, in which it calls each export twice.
+func exercise(t *testing.T, config wazero.RuntimeConfig, module *wasm.Module, limits *limits, most int) (o outcome) {
+	if most == 0 {
+		return o
+	}
+	m := newMachine(t, config, limits)
 	m.supplyFunctions(module)
 	instance, err := m.instantiate(module.Bare)
 	if metLimit(err) {
-		return nil, m.fuel()
+		return outcome{limit: cause(err), fuel: m.fuel()}
 	} else if err != nil {
-		return []string{cause(err)}, m.fuel()
+		return outcome{steps: []string{cause(err)}, fuel: m.fuel()}
 	}
-	steps = []string{memorySum(module, instance)}
-	for _, export := range module.Exports {
-		if export.Kind != wasm.KindFunc || int(export.Index) < module.Imported(wasm.KindFunc) || len(steps) == most {
+	o = outcome{steps: []string{describeState(module, instance)}, instance: instance}
+	for _, export := range slices.Repeat(module.Exports, 2) {
+		if export.Kind != wasm.KindFunc || int(export.Index) < module.Imported(wasm.KindFunc) || len(o.steps) == most || o.limit != "" {
 			continue
 		}
 		signature := module.Signature(export.Index)
-		results, err := m.call(instance, export.Name, arguments(signature.Params, uint64(len(steps)%4))...)
-		switch {
+		results, err := m.call(instance, export.Name, arguments(signature.Params, uint64(len(o.steps)%4))...)
+		switch state := describeState(module, instance); {
 		case metLimit(err):
-			return steps, m.fuel()
+			o.limit = cause(err) + state
 		case err != nil:
-			steps = append(steps, cause(err)+memorySum(module, instance))
+			o.steps = append(o.steps, cause(err)+state)
 		case slices.Contains(signature.Results, wasm.FuncRef):
-			steps = append(steps, memorySum(module, instance)) // a reference is an address, new in each run
+			o.steps = append(o.steps, state) // a reference is an address, new in each run
 		default:
-			steps = append(steps, fmt.Sprint(significant(signature.Results, results), memorySum(module, instance)))
+			o.steps = append(o.steps, fmt.Sprint(significant(signature.Results, results), state))
 		}
 	}
-	return steps, m.fuel()
+	o.fuel = m.fuel()
+	return o
 }
 
 func metLimit(err error) bool {
@@ -173,10 +225,17 @@ func significant(types []byte, words []uint64) []uint64 {
 	return words
 }
 
-func memorySum(module *wasm.Module, instance api.Module) string {
-	if len(module.Memories) == 0 {
-		return ""
+// describeState covers the exported globals and the memory.
+func describeState(module *wasm.Module, instance api.Module) (state string) {
+	for _, export := range module.Exports {
+		if export.Kind == wasm.KindGlobal && module.Globals[export.Index].Type != wasm.FuncRef {
+			value := instance.ExportedGlobal(export.Name).Get()
+			state += fmt.Sprint(" ", significant([]byte{module.Globals[export.Index].Type}, []uint64{value})[0])
+		}
 	}
-	content, _ := instance.Memory().Read(0, instance.Memory().Size())
-	return fmt.Sprintf(" memory %.8x", sha256.Sum256(content))
+	if len(module.Memories) > 0 {
+		content, _ := instance.Memory().Read(0, instance.Memory().Size())
+		state += fmt.Sprintf(" memory %d %x", len(content), crc32.ChecksumIEEE(content))
+	}
+	return state
 }

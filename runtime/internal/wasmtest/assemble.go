@@ -26,6 +26,9 @@ var encodings = map[string]string{
 	"memory.grow": "4000", "memory.init": "fc08", "data.drop": "fc09", "memory.copy": "fc0a0000", "memory.fill": "fc0b00",
 	"table.get": "25", "table.set": "26", "table.init": "fc0c", "elem.drop": "fc0d",
 	"table.copy": "fc0e", "table.grow": "fc0f", "table.fill": "fc11", "ref.null": "d070", "ref.func": "d2",
+	"ref.is_null": "d1", "table.size": "fc10", "memory.size": "3f00", "i32.gt_s": "4a", "i32.xor": "73", "i32.rotl": "77",
+	"i64.mul": "7e", "f64.copysign": "a6", "i32.wrap_i64": "a7", "i32.trunc_f64_s": "aa", "i64.extend_i32_s": "ac",
+	"f64.convert_i32_s": "b7", "i32x4.splat": "fd11", "i32x4.extract_lane": "fd1b",
 }
 
 // Assemble encodes a flat list of words: instructions, the decimal numbers that
