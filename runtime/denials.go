@@ -3,11 +3,11 @@ package runtime
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/runes"
 )
 
 const (
@@ -66,5 +66,5 @@ func clipped(text string, bytes int) string {
 		return text
 	}
 	note := fmt.Sprintf("… [cut from %d bytes]", len(text))
-	return strings.ToValidUTF8(text[:bytes-len(note)], "") + note
+	return runes.Clip(text, bytes-len(note), note)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/runes"
 )
 
 const (
@@ -103,12 +104,7 @@ func (g *gate) read(x *exchange) (abi.Page, error) {
 	case x.Offset > size:
 		return abi.Page{}, abi.Errorf(abi.BadRequest, "offset %d is past the end of the artifact, which has %d bytes", x.Offset, size)
 	}
-	boundary := func(at int64) int64 {
-		for at > 0 && at < size && !utf8.RuneStart(text[at]) {
-			at--
-		}
-		return min(at, size)
-	}
+	boundary := func(at int64) int64 { return int64(runes.Boundary(text, int(min(at, size)))) }
 	start := boundary(x.Offset)
 	end := boundary(start + max(pageBytes(x), utf8.UTFMax))
 	page := abi.Page{Text: text[start:end], Bytes: size}

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"github.com/airlock/airlock/internal/runes"
 )
 
 // cut shortens text to about size bytes, and says so at its end.
@@ -12,9 +13,7 @@ func cut(text string, size int) (_ string, shortened bool) {
 	if len(text) <= size {
 		return text, false
 	}
-	for size > 0 && !utf8.RuneStart(text[size]) {
-		size--
-	}
+	size = runes.Boundary(text, size)
 	return fmt.Sprintf("%s\n[Cut here: %d of %d bytes are shown.]", text[:size], size, len(text)), true
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/runes"
 )
 
 const (
@@ -83,7 +84,7 @@ func (m *Memory) addVectors(ctx context.Context, call host.Call, maxBytes int, e
 
 func embed(call host.Call, maxBytes int, texts ...string) (vectors []Vector, err error) {
 	for i := range texts {
-		texts[i] = clip(texts[i], maxBytes)
+		texts[i] = runes.Clip(texts[i], maxBytes, "")
 	}
 	embedding, err := call.Embed(texts...)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/internal/prose"
+	"github.com/airlock/airlock/internal/runes"
 )
 
 const (
@@ -87,11 +88,11 @@ func (t readTool) Recall(ctx context.Context, call host.Call, brief abi.Brief, w
 
 // queryOf takes what sets this brief apart from its siblings'.
 func queryOf(brief abi.Brief) string {
-	parts := []string{clip(brief.Goal, maxQueryBytes), clip(string(brief.Input), maxQueryBytes/4)}
+	parts := []string{runes.Clip(brief.Goal, maxQueryBytes, ""), runes.Clip(string(brief.Input), maxQueryBytes/4, "")}
 	for _, resource := range first(brief.Resources, maxQueryTerms) {
-		parts = append(parts, clip(resource.Name, maxKeyBytes))
+		parts = append(parts, runes.Clip(resource.Name, maxKeyBytes, ""))
 	}
-	return strings.TrimSpace(clip(strings.Join(parts, " "), maxQueryBytes))
+	return strings.TrimSpace(runes.Clip(strings.Join(parts, " "), maxQueryBytes, ""))
 }
 
 func describe(e Entry) string {
@@ -150,7 +151,7 @@ func join(sentences []prose.Sentence, kept []bool) string {
 // cut returns as much of the start of a sentence as fits.
 func cut(sentence string, tokens int64, count func(string) int64) (fitting string) {
 	sort.Search(len(sentence), func(n int) bool {
-		start := clip(sentence, n+1) + gap
+		start := runes.Clip(sentence, n+1, "") + gap
 		if count(start) > tokens {
 			return true
 		}

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/airlock/airlock/host/internal/prose"
+	"github.com/airlock/airlock/internal/runes"
 )
 
 // No word has one of these in it. Every entry has the term anyEntry.
@@ -28,7 +29,7 @@ type term struct {
 }
 
 func eachTerm(a prose.Analyser, text string, found func(term)) {
-	a.Terms(text, func(text string, class prose.Class) { found(term{clip(text, maxTermBytes), class.Weight}) })
+	a.Terms(text, func(text string, class prose.Class) { found(term{runes.Clip(text, maxTermBytes, ""), class.Weight}) })
 }
 
 // searchable is all of an entry that a query can match.
@@ -68,12 +69,4 @@ func queryTerms(query string) (terms []term) {
 		}
 	})
 	return slices.DeleteFunc(terms, func(t term) bool { return skip[t.text] })
-}
-
-// clip returns at most limit bytes, and whole characters.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "")
 }

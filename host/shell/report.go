@@ -11,6 +11,7 @@ import (
 	"github.com/airlock/airlock/host/shell/internal/match"
 	"github.com/airlock/airlock/host/shell/internal/sandbox"
 	"github.com/airlock/airlock/host/workspace"
+	"github.com/airlock/airlock/internal/runes"
 )
 
 // mostListed bounds each list of changes in a reply.
@@ -134,10 +135,7 @@ func showDiscard(d workspace.Discard) string {
 
 // showPath quotes an odd name, which a command may have chosen to look like a note.
 func showPath(path string) string {
-	const most = 200
-	if len(path) > most {
-		path = strings.ToValidUTF8(path[:most], "") + "…"
-	}
+	path = runes.Clip(path, 200, "…")
 	if quoted := strconv.Quote(path); quoted[1:len(quoted)-1] != path || strings.ContainsAny(path, " ,;]") {
 		return quoted
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/runes"
 )
 
 // page returns the part of a document that starts at args.Offset.
@@ -31,7 +32,7 @@ func (v *visit) page(ctx context.Context, r request, args arguments) (host.Outpu
 	if args.Offset > len(doc.text) {
 		return host.Output{}, abi.Errorf(abi.BadRequest, "offset %d is past the end of the page, at %d", args.Offset, len(doc.text))
 	}
-	start := characterStart(doc.text, args.Offset)
+	start := runes.Boundary(doc.text, args.Offset)
 	// A copy, so that the evidence that is kept does not keep the whole document.
 	part := strings.Clone(firstPart(doc.text[start:], v.options.PageSize))
 
@@ -78,14 +79,5 @@ func firstPart(text string, size int) string {
 		return text[:end]
 	}
 	_, first := utf8.DecodeRuneInString(text)
-	return text[:max(first, characterStart(text, size))]
-}
-
-// characterStart moves an offset back into text, and to between two characters.
-func characterStart(text string, offset int) int {
-	offset = min(offset, len(text))
-	for 0 < offset && offset < len(text) && !utf8.RuneStart(text[offset]) {
-		offset--
-	}
-	return offset
+	return text[:max(first, runes.Boundary(text, size))]
 }

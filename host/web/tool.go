@@ -10,6 +10,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/runes"
 	"github.com/airlock/airlock/internal/secret"
 )
 
@@ -121,7 +122,7 @@ func (v *visit) charge(units int) error {
 func (t *tool) excerpt(text string) string {
 	const most = 500
 	text = t.redactor.Text(text)
-	end := characterStart(text, most)
+	end := runes.Boundary(text, most)
 	line := strings.Join(strings.Fields(strings.ToValidUTF8(text[:end], "\uFFFD")), " ")
 	if end < len(text) {
 		line += "…"

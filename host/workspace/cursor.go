@@ -4,6 +4,8 @@ import (
 	"sort"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/airlock/airlock/internal/runes"
 )
 
 // A position is a line and a column, in characters. Both start at 1.
@@ -83,10 +85,7 @@ func (c *cursor) takeLine(limit int) (text string, whole bool) {
 		// A line ending always fits, or it would be left for a page of its own.
 		cut := len(strings.TrimSuffix(part, "\n")) > room
 		if cut {
-			for room > 0 && !utf8.RuneStart(part[room]) {
-				room--
-			}
-			part = part[:room]
+			part = part[:runes.Boundary(part, room)]
 		}
 		taken.WriteString(part)
 		if c.advance(len(part)); cut {

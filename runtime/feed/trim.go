@@ -3,9 +3,9 @@ package feed
 import (
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/runes"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -73,8 +73,6 @@ func cut(text string, keep int) string {
 	if len(text) <= keep {
 		return text
 	}
-	for keep > 0 && !utf8.RuneStart(text[keep]) {
-		keep--
-	}
+	keep = runes.Boundary(text, keep)
 	return fmt.Sprintf("%s… [%d more bytes]", text[:keep], len(text)-keep)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/airlock/airlock/internal/runes"
 )
 
 // spelledOut makes visible what a client's display would obey, reorder or hide.
@@ -22,8 +24,5 @@ func spelledOut(text string) string {
 
 // clip is spelledOut for a text that may be cut after so many bytes.
 func clip(text string, most int) string {
-	if text = spelledOut(text[:min(len(text), most+1)]); len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "… (cut)"
-	}
-	return text
+	return runes.Clip(spelledOut(text[:min(len(text), most+1)]), most, "… (cut)")
 }

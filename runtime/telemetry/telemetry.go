@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/airlock/airlock/host/offline"
+	"github.com/airlock/airlock/internal/runes"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -110,8 +111,5 @@ func faultOf(event runtime.Event) string {
 func clean(name string) string { return clip(name, maxNameBytes) }
 
 func clip(text string, limit int) string {
-	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + "…"
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
+	return strings.ToValidUTF8(runes.Clip(text, limit, "…"), "\uFFFD")
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/airlock/airlock/internal/runes"
 )
 
 // maxSentence, in bytes, keeps text without punctuation quotable.
@@ -108,11 +110,7 @@ func FirstPiece(text string) string {
 			return text[:half+i+len(mark)]
 		}
 	}
-	end := maxSentence
-	for end > maxSentence-utf8.UTFMax && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end]
+	return text[:runes.Boundary(text, maxSentence)]
 }
 
 // IsQuestion reports whether a sentence ends in a question mark.

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/runes"
 	"github.com/airlock/airlock/runtime/journal"
 )
 
@@ -111,9 +111,5 @@ func preview(text string) string {
 	if len(text) <= previewBytes {
 		return strings.Clone(text)
 	}
-	end := previewBytes
-	for end > previewBytes-utf8.UTFMax && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + "…"
+	return text[:runes.Boundary(text, previewBytes)] + "…"
 }

@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
+
+	"github.com/airlock/airlock/internal/runes"
 )
 
 // Clean spells out whatever a terminal would obey or reorder, other than newlines and tabs.
@@ -49,9 +51,7 @@ func line(text string) string { return Clean(strings.Join(strings.Fields(text), 
 
 // clip makes one clean line that is at most width columns wide.
 func clip(text string, width int) string {
-	if most := 8 * utf8.UTFMax * width; len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "…"
-	}
+	text = runes.Clip(text, 8*utf8.UTFMax*width, "…")
 	return runewidth.Truncate(line(text), width, "…")
 }
 

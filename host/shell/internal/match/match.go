@@ -14,6 +14,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/runes"
 )
 
 // Tool is the name in the grants.
@@ -90,9 +91,5 @@ func needsWholeTool(what string) error {
 
 // excerpt quotes the start of a part of a command for a message.
 func excerpt(text string) string {
-	const most = 120
-	if len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "…"
-	}
-	return fmt.Sprintf("%#q", text)
+	return fmt.Sprintf("%#q", runes.Clip(text, 120, "…"))
 }
