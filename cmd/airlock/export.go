@@ -8,12 +8,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/internal/atomicfile"
 	"github.com/airlock/airlock/runtime/bundle"
 )
 
@@ -84,20 +84,5 @@ func export(command *cobra.Command, recorded recording, path string) error {
 		}
 		return cmp.Or(write(file), file.Close())
 	}
-	return replaceFile(path, write)
-}
-
-// replaceFile makes a private file appear whole, or leaves what was there.
-func replaceFile(path string, write func(io.Writer) error) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".airlock-export-")
-	if err != nil {
-		return cmp.Or(errors.Unwrap(err), err)
-	}
-	if err = cmp.Or(write(file), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
+	return atomicfile.Replace(path, write)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/openai/openaitest"
+	"github.com/airlock/airlock/internal/atomicfile"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/bundle"
 	"github.com/airlock/airlock/runtime/journal"
@@ -85,7 +86,7 @@ func forged(t *testing.T, modules ...[]byte) string {
 		start.Path = fmt.Sprint("0.", i+1)
 	}
 	path := filepath.Join(t.TempDir(), "forged.airlock")
-	if err := replaceFile(path, func(w io.Writer) error { return bundle.Write(ctx, w, kept, start.Run) }); err != nil {
+	if err := atomicfile.Replace(path, func(w io.Writer) error { return bundle.Write(ctx, w, kept, start.Run) }); err != nil {
 		t.Fatal(err)
 	}
 	return path

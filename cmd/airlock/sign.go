@@ -14,6 +14,7 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/keyring"
+	"github.com/airlock/airlock/internal/atomicfile"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/signature"
 )
@@ -88,7 +89,7 @@ func saveModule(path string, module []byte) error {
 			return err
 		}
 	}
-	if err := replaceFile(path, func(w io.Writer) error { _, err := w.Write(module); return err }); err != nil {
+	if err := atomicfile.Write(path, module); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return os.Chmod(path, mode)
