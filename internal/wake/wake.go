@@ -3,22 +3,36 @@ package wake
 
 import "sync"
 
+// A Signal holds at most one wake-up, so that sending never waits.
+type Signal chan struct{}
+
+// NewSignal returns a signal that has not been sent.
+func NewSignal() Signal { return make(Signal, 1) }
+
+// Send wakes the receiver, now or when it next looks.
+func (s Signal) Send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
 // A Board holds who watches which topic. Its zero value is ready, and safe for concurrent use.
 type Board struct {
 	mu      sync.Mutex
-	byTopic map[string]map[chan struct{}]bool
+	byTopic map[string]map[Signal]bool
 }
 
 // Watch signals on changed each time that a topic is woken. Signals that are not yet received merge.
 func (b *Board) Watch(topic string) (changed <-chan struct{}, stop func()) {
-	signal := make(chan struct{}, 1)
+	signal := NewSignal()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.byTopic == nil {
-		b.byTopic = map[string]map[chan struct{}]bool{}
+		b.byTopic = map[string]map[Signal]bool{}
 	}
 	if b.byTopic[topic] == nil {
-		b.byTopic[topic] = map[chan struct{}]bool{}
+		b.byTopic[topic] = map[Signal]bool{}
 	}
 	b.byTopic[topic][signal] = true
 	return signal, func() {
@@ -46,11 +60,8 @@ func (b *Board) WakeAll() {
 	}
 }
 
-func send(signals map[chan struct{}]bool) {
+func send(signals map[Signal]bool) {
 	for signal := range signals {
-		select {
-		case signal <- struct{}{}:
-		default:
-		}
+		signal.Send()
 	}
 }

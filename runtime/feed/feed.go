@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/airlock/airlock/internal/wake"
 	"github.com/airlock/airlock/runtime"
-	"github.com/airlock/airlock/runtime/internal/wake"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -146,7 +146,7 @@ func (f *Feed) add(events []store.Event) (err error) {
 		time.Sleep(time.Duration(try) * retryPause)
 		if err = f.log.AddEvents(ctx, events); err == nil {
 			for _, event := range events {
-				f.readers.Notify(event.Run)
+				f.readers.Wake(event.Run)
 			}
 			return nil
 		}

@@ -68,7 +68,7 @@ func (s *Server) dismiss(j *job) {
 	}
 	s.jobs.remove(j)
 	close(j.done)
-	s.changes.Notify(j.id)
+	s.changes.Wake(j.id)
 }
 
 // take makes this server a run's holder, unless the hold is no longer of that version.

@@ -17,9 +17,9 @@ import (
 
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/internal/secret"
+	"github.com/airlock/airlock/internal/wake"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/feed"
-	"github.com/airlock/airlock/runtime/internal/wake"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/tenant"
 )

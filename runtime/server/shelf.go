@@ -122,7 +122,7 @@ func (s *Server) update(ctx context.Context, run ref, change func(*state) error)
 			return nil
 		}
 		if _, err = save(ctx, s.store, run.item(stateKind), run.id, version, current); !errors.Is(err, store.ErrStale) {
-			s.changes.Notify(run.id)
+			s.changes.Wake(run.id)
 			return err
 		}
 	}
