@@ -10,6 +10,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/lineage"
 )
 
 // permitTask refuses what not even the operator's approval could allow.
@@ -52,7 +53,7 @@ func isWhole(scope host.Scope) bool { return scope.Allows(func(string) bool { re
 
 // childSpec gives a child its task, and nothing else of the parent's.
 func (g *gate) childSpec(x *exchange, task abi.Task, handle int) (spec Spec, err error) {
-	path := g.spec.Path + "." + strconv.Itoa(handle)
+	path := lineage.Child(g.spec.Path, handle)
 	spec = Spec{
 		Run: g.spec.Run, Path: path, Tenant: g.spec.Tenant, Task: g.spec.Task, Workspace: g.spec.Workspace, Account: g.account,
 		Brief: asGiven(task.Brief), Limits: g.limitsToInherit().Lower(task.Limits),

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/feed"
 )
@@ -83,7 +83,7 @@ func (s *session) follow(show func(runtime.Event)) {
 func wellNested(show func(runtime.Event)) func(runtime.Event) {
 	open := map[string]bool{"": true}
 	return func(event runtime.Event) {
-		parent := event.Path[:max(strings.LastIndexByte(event.Path, '.'), 0)]
+		parent := lineage.Parent(event.Path)
 		if starts := event.Kind == runtime.Started; starts == open[event.Path] || !open[parent] {
 			return
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/testcase"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/journal"
 )
@@ -53,7 +54,7 @@ func (t *tester) playScript(ctx context.Context, c testcase.Case, report *displa
 	loader := &catalog.Loader{Catalog: t.catalog, Warn: t.warn}
 	stage.Options.Resolver = loader
 	stage.Options.Events = func(event runtime.Event) {
-		if event.Kind == runtime.Printed && event.Path == "0" {
+		if event.Kind == runtime.Printed && event.Path == lineage.Root {
 			report.Printed = event.Text
 		}
 	}

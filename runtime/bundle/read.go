@@ -12,6 +12,7 @@ import (
 	"regexp"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 )
 
@@ -116,7 +117,7 @@ func (l *loader) problemOf(record journal.Record, epochs map[string]int64) strin
 		return "has a malformed run or path"
 	case start.Run != l.Run() || writer.Run != start.Run || writer.Path != start.Path:
 		return "belongs to another run or instance"
-	case len(epochs) == 0 && start.Path != "0":
+	case len(epochs) == 0 && start.Path != lineage.Root:
 		return "is not the root"
 	case ranBefore && writer.Epoch <= earlier:
 		return "repeats an earlier one"

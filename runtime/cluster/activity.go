@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -19,7 +20,7 @@ var (
 
 // run is the activity that runs one instance.
 func (s *shift) run(ctx context.Context, t ticket) error {
-	return s.attend(ctx, t, &seat{slots: s.slots, isRoot: t.Path == rootPath}, nil)
+	return s.attend(ctx, t, &seat{slots: s.slots, isRoot: t.Path == lineage.Root}, nil)
 }
 
 // end is the activity that ends an instance without running it, for which it needs no slot and no workspace.

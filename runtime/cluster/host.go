@@ -3,10 +3,10 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/journal"
@@ -48,7 +48,7 @@ func (s *shift) host(ctx context.Context, in *resident) error {
 		return err
 	}
 	// Only a parent's host has any use for what was read.
-	if t.Path == rootPath {
+	if t.Path == lineage.Root {
 		report.Sources = nil
 	}
 	if children := max(bill.Children, report.Result.Usage.Children); children > 0 {
@@ -147,7 +147,7 @@ func (s *shift) windUp(ctx context.Context, in *resident, spec runtime.Spec, rep
 func childrensLetters(t ticket, children int64) (names []store.ItemName) {
 	child := t
 	for handle := range children {
-		child.Path = fmt.Sprintf("%s.%d", t.Path, handle+1)
+		child.Path = lineage.Child(t.Path, int(handle)+1)
 		names = append(append(names, child.spent()...), child.item(reportSlot))
 	}
 	return names

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
@@ -40,7 +41,7 @@ func (l launcher) Launch(ctx context.Context, spec runtime.Spec, ask asker) (_ r
 
 // rootToJoin keeps a resume from starting a second attempt beside one that still goes on.
 func (l launcher) rootToJoin(ctx context.Context, t ticket) (ticket, error) {
-	if t.Path != rootPath || t.Attempt == 0 {
+	if t.Path != lineage.Root || t.Attempt == 0 {
 		return t, nil
 	}
 	last, m := t, l.cluster.mail
@@ -105,7 +106,7 @@ func (r *Runtime) stopStragglers(ctx context.Context, parent *resident) error {
 		return err
 	}
 	orphaned, stop := context.WithCancelCause(ctx)
-	stop(abi.Failf(abi.Cancelled, "its parent ended first"))
+	stop(lineage.ErrOrphaned)
 	faults := make(chan error, len(filed))
 	for _, item := range filed {
 		go func() {

@@ -5,15 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/postgres"
 )
-
-const rootPath = "0"
 
 // A ticket names one instance in one attempt. It is all that Temporal is told.
 type ticket struct {
@@ -31,7 +29,7 @@ func ticketOf(spec runtime.Spec) ticket {
 // key begins with the childPrefix of the instance's parent, and of no other.
 func (t ticket) key() string {
 	parent := t
-	parent.Path = t.Path[:max(strings.LastIndexByte(t.Path, '.'), 0)]
+	parent.Path = lineage.Parent(t.Path)
 	return parent.childPrefix() + t.Path
 }
 

@@ -10,6 +10,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/airlock/airlock/internal/lineage"
 )
 
 // These names are in Temporal's histories, so they never change.
@@ -82,7 +84,7 @@ func (c *Cluster) enqueue(ctx context.Context, t ticket, stop bool) error {
 	_, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: c.workflowID(t), TaskQueue: c.options.Queue, WorkflowTaskTimeout: min(c.options.Heartbeat, 10*time.Second),
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
-	}, instanceWorkflow, order{t, c.queueFor(t.Workspace, t.Path == rootPath), c.options.Heartbeat})
+	}, instanceWorkflow, order{t, c.queueFor(t.Workspace, t.Path == lineage.Root), c.options.Heartbeat})
 	if err == nil && stop {
 		err = c.temporal.CancelWorkflow(ctx, c.workflowID(t), "")
 	}

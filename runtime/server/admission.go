@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
 )
@@ -115,7 +116,7 @@ type watchedJournal struct {
 }
 
 func (w watchedJournal) Intend(ctx context.Context, writer journal.Writer, seq int, intent journal.Intent) error {
-	if seq == 0 && writer.Path == rootPath {
+	if seq == 0 && writer.Path == lineage.Root {
 		if j := w.jobs.get(writer.Run); j != nil {
 			j.begun.Store(true)
 			w.jobs.redeem(j)

@@ -10,13 +10,12 @@ import (
 	"sync/atomic"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/tenant"
 )
-
-const rootPath = "0"
 
 // The causes for which a job is stopped, beside [runtime.ErrClosed].
 var (
@@ -157,7 +156,7 @@ func (s *Server) end(ctx context.Context, j *job, r *standing, verdict *abi.Fail
 // closeAccount settles what a dead server left open in a ledger that outlasts it. Its
 // reservations would otherwise keep the tenant's other calls waiting. Workers close their own.
 func (s *Server) closeAccount(ctx context.Context, run string) error {
-	books, id := s.options.Runtime.Ledger, run+"/"+rootPath
+	books, id := s.options.Runtime.Ledger, run+"/"+lineage.Root
 	if books == nil || s.options.Clustered {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/store"
 )
@@ -142,7 +143,7 @@ func (s *Server) followRun(c *call) error {
 		send(fmt.Appendf(nil, "id: %d\ndata: %s\n\n", entry.Number, data))
 	}
 	if <-over; status != store.Running {
-		data, _ := abi.Encode(runtime.Event{Kind: End, Run: c.run.id, Path: rootPath, Agent: c.run.summary().Agent, Status: string(status)})
+		data, _ := abi.Encode(runtime.Event{Kind: End, Run: c.run.id, Path: lineage.Root, Agent: c.run.summary().Agent, Status: string(status)})
 		send(fmt.Appendf(nil, "data: %s\n\n", data))
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/journal/view"
 )
@@ -68,7 +69,7 @@ func (s *Server) answer(ctx context.Context, j *job, asking abi.Result) (answers
 		return nil, err
 	}
 	// The answers stay on the shelf, since a crash could yet keep them from the journal.
-	s.await(ctx, j, runtime.Event{Path: rootPath, Agent: asking.Agent}, func(st *state) (posted, replied bool) {
+	s.await(ctx, j, runtime.Event{Path: lineage.Root, Agent: asking.Agent}, func(st *state) (posted, replied bool) {
 		if posted = st.Question == nil || st.Question.ID != id; posted {
 			st.Question = &question{ID: id, Texts: asking.Questions}
 		}

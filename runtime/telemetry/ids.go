@@ -5,9 +5,10 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"strings"
 
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/airlock/airlock/internal/lineage"
 )
 
 // IDs is an id generator for the SDK's WithIDGenerator. It derives the ids of an
@@ -42,10 +43,10 @@ type instance struct {
 	path    string
 }
 
-func (i instance) root() instance { return instance{i.run, i.attempt, rootPath} }
+func (i instance) root() instance { return instance{i.run, i.attempt, lineage.Root} }
 
 func (i instance) parent() instance {
-	return instance{i.run, i.attempt, i.path[:max(strings.LastIndexByte(i.path, '.'), 0)]}
+	return instance{i.run, i.attempt, lineage.Parent(i.path)}
 }
 
 func (i instance) digest() []byte {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -14,7 +15,7 @@ type log struct{ *slog.Logger }
 
 func (l log) add(event runtime.Event) {
 	level, subject := slog.LevelDebug, "agent "
-	if event.Path == rootPath && (event.Kind == runtime.Started || event.Kind == runtime.Finished) {
+	if event.Path == lineage.Root && (event.Kind == runtime.Started || event.Kind == runtime.Finished) {
 		level, subject = slog.LevelInfo, "run "
 	}
 	ctx := context.Background()

@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -54,7 +55,7 @@ func (m *metrics) add(event runtime.Event) {
 	case runtime.ToolCalled:
 		m.toolTime.Record(ctx, event.Took.Seconds(), metric.WithAttributes(semconv.GenAIToolName(toolOf(event))), fault(semconv.ErrorTypeKey, event))
 	case runtime.Finished:
-		if m.instances.Add(ctx, -1); event.Path == rootPath {
+		if m.instances.Add(ctx, -1); event.Path == lineage.Root {
 			status, reason := metric.WithAttributes(statusKey.String(string(event.Result.Status))), fault(reasonKey, event)
 			m.runs.Add(ctx, 1, status, reason)
 			m.runTime.Record(ctx, event.Took.Seconds(), status)

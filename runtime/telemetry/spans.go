@@ -9,6 +9,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -106,10 +107,10 @@ func (s *spans) begin(i instance, event runtime.Event) {
 		attributes = append(attributes, taskKey.String(clean(event.Task)))
 	}
 	ctx, options := context.Background(), []trace.SpanStartOption{trace.WithTimestamp(event.Time), trace.WithAttributes(attributes...)}
-	if i.path != rootPath {
+	if i.path != lineage.Root {
 		ctx = trace.ContextWithSpanContext(ctx, s.parentOf(i))
 	} else if i.attempt > 0 {
-		options = append(options, trace.WithLinks(trace.Link{SpanContext: instance{i.run, i.attempt - 1, rootPath}.remote()}))
+		options = append(options, trace.WithLinks(trace.Link{SpanContext: instance{i.run, i.attempt - 1, lineage.Root}.remote()}))
 	}
 	_, span := s.tracer.Start(i.mark(ctx), "invoke_agent "+name, options...)
 	s.mu.Lock()

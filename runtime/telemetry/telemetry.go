@@ -23,7 +23,6 @@ import (
 
 const (
 	scopeName = "github.com/airlock/airlock/runtime/telemetry"
-	rootPath  = "0"
 	// ownProvider is the provider of agents, and of the offline model.
 	ownProvider  = "airlock"
 	maxNameBytes = 128

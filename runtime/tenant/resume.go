@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
@@ -57,7 +58,7 @@ func (t *Tenants) lastRoot(ctx context.Context, run string) (root runtime.Spec, 
 		return root, fmt.Errorf("read the run: %w", err)
 	}
 	for _, record := range slices.Backward(records) {
-		if record.Start.Path == "0" {
+		if record.Start.Path == lineage.Root {
 			return root, json.Unmarshal(record.Start.Spec, &root)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 )
 
 // maxRebuilt is far above what the gate lets an instance keep, and bounds what a forged journal can claim.
@@ -48,7 +49,7 @@ func (r *Record) Artifacts(ctx context.Context) ([]abi.Artifact, error) {
 }
 
 func (r *Record) artifactOfChild(handle int, name string) string {
-	child := r.run.Agent(childPath(r.stored.Start.Path, handle))
+	child := r.run.Agent(lineage.Child(r.stored.Start.Path, handle))
 	if child == nil {
 		return ""
 	}
@@ -63,5 +64,3 @@ func (r *Record) artifactOfChild(handle int, name string) string {
 	}
 	return ""
 }
-
-func childPath(parent string, handle int) string { return fmt.Sprintf("%s.%d", parent, handle) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/internal/evidence"
 )
 
@@ -152,7 +153,7 @@ func (r *Record) attachments() (sources []host.Source) {
 	var spec struct {
 		Brief struct{ Resources []abi.Resource }
 	}
-	if r.stored.Start.Path == "0" && json.Unmarshal(r.stored.Start.Spec, &spec) == nil {
+	if r.stored.Start.Path == lineage.Root && json.Unmarshal(r.stored.Start.Spec, &spec) == nil {
 		for _, resource := range spec.Brief.Resources {
 			sources = append(sources, host.Source{Name: resource.Name, Line: 1, Text: resource.Content})
 		}

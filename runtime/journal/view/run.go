@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 )
 
@@ -70,7 +71,7 @@ func Open(ctx context.Context, from journal.Reader, id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(records) == 0 || records[0].Start.Path != "0" {
+	if len(records) == 0 || records[0].Start.Path != lineage.Root {
 		return nil, fmt.Errorf("the run %q has no root", id)
 	}
 	root := records[0].Start
@@ -145,15 +146,12 @@ func (r *Run) Agent(path string) *Agent { return r.byPath[path] }
 
 // parentOf passes over a parent that has no record, as one that ran elsewhere.
 func (r *Run) parentOf(path string) string {
-	for {
-		dot := strings.LastIndexByte(path, '.')
-		if dot < 0 {
-			return "0"
-		}
-		if path = path[:dot]; r.byPath[path] != nil {
+	for path = lineage.Parent(path); path != ""; path = lineage.Parent(path) {
+		if r.byPath[path] != nil {
 			return path
 		}
 	}
+	return lineage.Root
 }
 
 // comparePaths puts "0.2" before "0.10".

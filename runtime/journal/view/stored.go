@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 )
 
 // Reach says how much of a text was in the agent's later model calls.
@@ -61,11 +62,11 @@ func (x *exchange) items(path string) (items []item) {
 		items = append(items, item{"tool_reply", r.Name, [][]string{{reply.Text}, {passageOf(reply)}}})
 	case abi.OpDelegate:
 		for _, result := range decodeBounded[[]abi.Result](x.ok) {
-			items = append(items, resultItem(childPath(path, result.Handle), result))
+			items = append(items, resultItem(lineage.Child(path, result.Handle), result))
 		}
 	case abi.OpWait:
 		reply := decodeBounded[abi.WaitReply](x.ok)
-		items = append(items, resultItem(childPath(path, reply.Handle), reply.Result))
+		items = append(items, resultItem(lineage.Child(path, reply.Handle), reply.Result))
 	case abi.OpRead:
 		items = append(items, plain("artifact_page", r.Name, decodeBounded[abi.Page](x.ok).Text))
 	case abi.OpReadLog:

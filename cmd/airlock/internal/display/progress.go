@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -121,10 +122,10 @@ func (p *Progress) Show(event runtime.Event) {
 
 func (p *Progress) start(event runtime.Event) {
 	a := &agent{name: clip(event.Agent, 24), label: labelOf(event.Brief), limits: event.Limits}
-	if dot := strings.LastIndex(event.Path, "."); dot < 0 {
+	if event.Path == lineage.Root {
 		p.root = a
 	} else {
-		a.parent = p.agents[event.Path[:dot]]
+		a.parent = p.agents[lineage.Parent(event.Path)]
 		a.parent.children = append(a.parent.children, a)
 	}
 	p.agents[event.Path] = a

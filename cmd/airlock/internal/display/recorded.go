@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal/view"
 )
 
@@ -44,7 +45,7 @@ func RecordedRun(w io.Writer, run *view.Run, result abi.Result) error {
 		} else if lastChild[agent.Parent] == agent {
 			branch, indent = "└─ ", "   "
 		}
-		if indents[agent.Path] = above; strings.Count(agent.Path, ".") < deepestBranch {
+		if indents[agent.Path] = above; lineage.Depth(agent.Path) < deepestBranch {
 			indents[agent.Path] += indent
 		}
 		subtree, margin := "", indents[agent.Path]+"   "
