@@ -73,7 +73,7 @@ func (s *shift) attend(ctx context.Context, t ticket, slot *seat, stop error) er
 
 func (s *shift) stopIfFiled(ctx context.Context, t ticket, cause error) error {
 	m := s.cluster.mail
-	if filed, err := read[struct{}](ctx, m, t.item(specSlot)); filed == nil {
+	if filed, err := m.has(ctx, t.item(specSlot)); !filed {
 		return err
 	}
 	return m.send(ctx, t, stopSlot, causeOf(cause))

@@ -26,9 +26,9 @@ func (s *shift) host(ctx context.Context, in *resident) error {
 	if err != nil {
 		return err
 	}
-	if ended, err := read[struct{}](ctx, m, t.item(reportSlot)); err != nil {
+	if ended, err := m.has(ctx, t.item(reportSlot)); err != nil {
 		return err
-	} else if ended != nil {
+	} else if ended {
 		return m.Delete(ctx, t.spent()...)
 	}
 	spec, err := read[runtime.Spec](ctx, m, t.item(specSlot))

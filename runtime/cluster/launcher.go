@@ -46,10 +46,10 @@ func (l launcher) rootToJoin(ctx context.Context, t ticket) (ticket, error) {
 	}
 	last, m := t, l.cluster.mail
 	last.Attempt--
-	if ended, err := read[struct{}](ctx, m, last.item(reportSlot)); ended != nil || err != nil {
+	if ended, err := m.has(ctx, last.item(reportSlot)); ended || err != nil {
 		return t, err
 	}
-	if going, err := read[struct{}](ctx, m, last.item(specSlot)); going == nil || err != nil {
+	if going, err := m.has(ctx, last.item(specSlot)); !going {
 		return t, err
 	}
 	return last, nil
@@ -59,7 +59,7 @@ func (l launcher) rootToJoin(ctx context.Context, t ticket) (ticket, error) {
 func (l launcher) file(ctx context.Context, spec runtime.Spec, fromOutside bool) (isNew bool, err error) {
 	t, m := ticketOf(spec), l.cluster.mail
 	if fromOutside {
-		if filed, err := read[struct{}](ctx, m, t.item(specSlot)); filed != nil || err != nil {
+		if filed, err := m.has(ctx, t.item(specSlot)); filed || err != nil {
 			return false, err
 		}
 		if err := l.cluster.roster.require(ctx, t.Workspace); err != nil {

@@ -105,6 +105,14 @@ func (c *cause) err() error {
 // mail keeps letters on the store's shelf. A write under a claim that has been lost fails.
 type mail struct{ *postgres.Store }
 
+func (m mail) has(ctx context.Context, name store.ItemName) (bool, error) {
+	_, err := m.Item(ctx, name)
+	if errors.Is(err, store.ErrNoItem) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // read returns nil if there is no such letter.
 func read[T any](ctx context.Context, m mail, name store.ItemName) (*T, error) {
 	item, err := m.Item(ctx, name)
