@@ -11,6 +11,7 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/offline"
+	"github.com/airlock/airlock/internal/budget"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime/internal/engine"
 	"github.com/airlock/airlock/runtime/journal"
@@ -98,13 +99,7 @@ func Defaults() Options {
 // maxMemory stops a page short of 4GiB, which wazero cannot express.
 const maxMemory = 1<<32 - 1<<16
 
-func withDefaults(limits abi.Limits) abi.Limits {
-	defaults := Defaults().Limits
-	if limits.Cost != 0 {
-		defaults.Tokens = 0
-	}
-	return limits.Or(defaults)
-}
+func withDefaults(limits abi.Limits) abi.Limits { return budget.Complete(limits, Defaults().Limits) }
 
 func checkLimits(limits abi.Limits) error {
 	if math.IsNaN(limits.Cost) || math.IsInf(limits.Cost, 0) {

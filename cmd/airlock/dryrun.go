@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/budget"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -80,15 +81,11 @@ func appraised(result abi.Result, options runtime.Options, manifest abi.Manifest
 }
 
 func excesses(bill abi.Usage, set, manifest abi.Limits) []excess {
-	defaults := runtime.Defaults().Limits
-	if set.Cost != 0 {
-		defaults.Tokens = 0
-	}
-	limits := set.Or(defaults).Lower(manifest)
-	// Children cannot spend the fifth that is kept back for their parent.
+	limits := budget.Complete(set, runtime.Defaults().Limits).Lower(manifest)
+	// Children cannot spend the part that is kept back for their parent.
 	if bill.Children > 0 {
-		bill.TotalTokens += min(bill.TotalTokens/4, max(limits.Window, 0))
-		bill.CostUSD *= 1.25
+		bill.TotalTokens += min(bill.TotalTokens/(budget.KeepDivisor-1), max(limits.Window, 0))
+		bill.CostUSD += bill.CostUSD / (budget.KeepDivisor - 1)
 	}
 	exceeded := []excess{}
 	for _, e := range []excess{

@@ -9,6 +9,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/budget"
 	"github.com/airlock/airlock/runtime"
 )
 
@@ -59,11 +60,7 @@ func (t Tenant) Validate() error {
 
 // completed returns a copy with the defaults filled in.
 func (t Tenant) completed(operator abi.Limits) Tenant {
-	defaults := runtime.Defaults().Limits
-	if t.Limits = t.Limits.Or(operator); t.Limits.Cost != 0 {
-		defaults.Tokens = 0
-	}
-	t.Limits = t.Limits.Or(defaults)
+	t.Limits = budget.Complete(t.Limits.Or(operator), runtime.Defaults().Limits)
 	t.MaxRuns, t.MaxAgents = max(cmp.Or(t.MaxRuns, defaultMaxRuns), 0), max(cmp.Or(t.MaxAgents, defaultMaxAgents), 0)
 	return t.clone()
 }
