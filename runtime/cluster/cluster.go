@@ -21,6 +21,7 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/feed"
+	"github.com/airlock/airlock/runtime/internal/coordination"
 	"github.com/airlock/airlock/runtime/store/postgres"
 )
 
@@ -83,7 +84,7 @@ func Connect(ctx context.Context, options Options) (*Cluster, error) {
 		return nil, fmt.Errorf("connect to Temporal at %s: %w", options.Address, err)
 	}
 	return &Cluster{
-		options: options, temporal: temporal, mail: mail{options.Store},
+		options: options, temporal: temporal, mail: mail{options.Store, coordination.Of(options.Store)},
 		roster: roster{shelf: options.Store, queue: options.Queue}, feed: feed.New(options.Store, options.Logger),
 	}, nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/cluster"
+	"github.com/airlock/airlock/runtime/internal/coordination"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -205,7 +206,7 @@ func TestAnAnswerServesOnlyItsOwnQuestion(t *testing.T) {
 	question.Value = bytes.ReplaceAll(question.Value, []byte("colour"), []byte("animal"))
 	must(w.store.Put(t.Context(), question, nil))
 	eventually(t, "that is answered", func() bool {
-		return w.store.Announce(t.Context(), question.Key) == nil && len(letters("cluster.answer")) == 1
+		return coordination.Of(w.store).Announce(t.Context(), question.Key) == nil && len(letters("cluster.answer")) == 1
 	})
 	w.worker(cluster.WorkOptions{})
 	if got := reply[[]string](t, w.finished(caller, ended), 0); got[0] != "To: Which colour?" {

@@ -9,6 +9,7 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/internal/coordination"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/postgres"
 )
@@ -103,7 +104,10 @@ func (c *cause) err() error {
 }
 
 // mail keeps letters on the store's shelf. A write under a claim that has been lost fails.
-type mail struct{ *postgres.Store }
+type mail struct {
+	*postgres.Store
+	coordination.Coordinator
+}
 
 func (m mail) has(ctx context.Context, name store.ItemName) (bool, error) {
 	_, err := m.Item(ctx, name)

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/airlock/airlock/runtime/internal/coordination"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -37,7 +38,7 @@ func numberFrom(t testing.TB, s *Store, sql string) (n int64) {
 
 func mustClaim(t testing.TB, s *Store, run, name string, want int) context.Context {
 	t.Helper()
-	fenced, number, err := s.Claim(t.Context(), run, name)
+	fenced, number, err := coordination.Of(s).Claim(t.Context(), run, name)
 	if err != nil || number != want {
 		t.Fatalf("got claim %d, %v; want %d", number, err, want)
 	}

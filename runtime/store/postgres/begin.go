@@ -15,7 +15,7 @@ const lockRun = `SELECT FROM runs WHERE name = $1 FOR UPDATE`
 const runNamed = `(SELECT id FROM runs WHERE name = $1)`
 
 // Begin implements [journal.Journal]. It refuses, with [journal.ErrRunning], the root of
-// a run that is running elsewhere, unless the context's claim has replaced that run's.
+// a run that is running elsewhere, unless a cluster's worker is taking it over.
 func (s *Store) Begin(ctx context.Context, start journal.Start, module []byte) (journal.Writer, error) {
 	ctx = context.WithoutCancel(ctx)
 	var run int64

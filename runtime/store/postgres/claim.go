@@ -1,6 +1,10 @@
 package postgres
 
-import "context"
+import (
+	"context"
+
+	"github.com/airlock/airlock/runtime/internal/coordination"
+)
 
 // A claim is the right to write as one holder of a name. Its number is 0 where there is none.
 type claim struct {
@@ -16,10 +20,13 @@ func (s *Store) claimOf(ctx context.Context) claim {
 	return held
 }
 
-// Claim takes a name within a run from whoever holds it, and returns how many times it
-// has been claimed. Writes under the fenced context fail with journal.ErrSuperseded once
-// the name is claimed again. When Claim returns, no write of an earlier holder can commit.
-func (s *Store) Claim(ctx context.Context, run, name string) (fenced context.Context, number int, err error) {
+// coordinator implements [coordination.Coordinator].
+type coordinator struct{ *Store }
+
+// withCoordinator is embedded under a private name, so that it is no part of the API.
+type withCoordinator = coordination.Holder
+
+func (s coordinator) Claim(ctx context.Context, run, name string) (fenced context.Context, number int, err error) {
 	err = s.write(ctx, func(ctx context.Context, t *tx) error {
 		t.queue(`SELECT pg_advisory_xact_lock(claim_lock($1, $2))`, run, name)
 		return t.row(ctx, `INSERT INTO claims AS c VALUES ($1, $2, 1)
@@ -31,8 +38,7 @@ func (s *Store) Claim(ctx context.Context, run, name string) (fenced context.Con
 	return context.WithValue(ctx, claimKey{s.name}, claim{run, name, number}), number, nil
 }
 
-// Holds reports whether the context's claim is still the newest, for a holder that has nothing to write.
-func (s *Store) Holds(ctx context.Context) (newest bool, err error) {
+func (s coordinator) Holds(ctx context.Context) (newest bool, err error) {
 	held := s.claimOf(ctx)
 	err = s.peek(ctx, func(ctx context.Context, t *tx) error {
 		return t.row(ctx, `SELECT EXISTS (SELECT FROM claims WHERE run = $1 AND name = $2 AND number = $3)`, held.run, held.name, held.number).Scan(&newest)

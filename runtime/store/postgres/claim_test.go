@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/internal/postgrestest"
+	"github.com/airlock/airlock/runtime/internal/coordination"
 	"github.com/airlock/airlock/runtime/journal"
 )
 
@@ -13,9 +14,9 @@ func TestNewerClaimShutsOutTheOlder(t *testing.T) {
 	url := postgrestest.URL(t)
 	s, other := openAt(t, url), openAt(t, url)
 	old, beside, elsewhere := mustClaim(t, s, "run", "0", 1), mustClaim(t, s, "run", "0.1", 1), mustClaim(t, s, "other", "0", 1)
-	succeeds(t, s.Announce(old, "topic"))
+	succeeds(t, coordination.Of(s).Announce(old, "topic"))
 	newer := mustClaim(t, other, "run", "0", 2)
-	succeeds(t, s.Announce(beside, "topic"), s.Announce(elsewhere, "topic"), s.Announce(newer, "topic"))
+	succeeds(t, coordination.Of(s).Announce(beside, "topic"), coordination.Of(s).Announce(elsewhere, "topic"), coordination.Of(s).Announce(newer, "topic"))
 	for name, err := range map[string]error{
 		"a write":               execute(old, s, `DELETE FROM claims`),
 		"through another Store": execute(old, other, `DELETE FROM claims`),
@@ -40,7 +41,7 @@ func TestClaimWaitsForTheHoldersWrite(t *testing.T) {
 			return err
 		}
 		claimed = inBackground(func() error {
-			_, _, err := s.Claim(t.Context(), "run", "0")
+			_, _, err := coordination.Of(s).Claim(t.Context(), "run", "0")
 			return errors.Join(err, s.pool.QueryRow(t.Context(), `SELECT n FROM counter`).Scan(&seen))
 		})
 		awaitRow(t, s, `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`)

@@ -51,7 +51,7 @@ func (l ledgerRows) Path(ctx context.Context, id string) (path []ledgerstore.Acc
 }
 
 func (l ledgerRows) Watch(id string) (<-chan struct{}, func()) {
-	return l.store.Watch(accountTopic + id)
+	return coordinator{l.store}.Watch(accountTopic + id)
 }
 
 func (l ledgerRows) Writer(ctx context.Context) any { return l.store.claimOf(ctx) }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/internal/postgrestest"
+	"github.com/airlock/airlock/runtime/internal/coordination"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -62,7 +63,7 @@ func TestFormatIsSetUpOnceAndANewerOneRefused(t *testing.T) {
 	first, second := inBackground(open), inBackground(open)
 	running := openAt(t, database)
 	succeeds(t, <-first, <-second, execute(t.Context(), running, `INSERT INTO airlock_formats VALUES ($1)`, format+1))
-	for _, err := range []error{open(), running.Announce(t.Context(), "topic")} {
+	for _, err := range []error{open(), coordination.Of(running).Announce(t.Context(), "topic")} {
 		if !errors.Is(err, ErrNewer) {
 			t.Errorf("got %v, want ErrNewer", err)
 		}
@@ -72,12 +73,12 @@ func TestFormatIsSetUpOnceAndANewerOneRefused(t *testing.T) {
 func TestWatchHearsOtherStoresAndItsOwnEnd(t *testing.T) {
 	database, topic := postgrestest.URL(t), strings.Repeat("\x00 long ", 2000)
 	s, other := openAt(t, database), openAt(t, database)
-	changed, stop := s.Watch(topic)
+	changed, stop := coordination.Of(s).Watch(topic)
 	defer stop()
 	<-changed // the listener has connected
-	unrelated, stopUnrelated := s.Watch("another")
+	unrelated, stopUnrelated := coordination.Of(s).Watch("another")
 	defer stopUnrelated()
-	succeeds(t, other.Announce(t.Context(), topic))
+	succeeds(t, coordination.Of(other).Announce(t.Context(), topic))
 	if <-changed; len(unrelated) > 0 {
 		t.Error("another topic was woken")
 	}
@@ -85,7 +86,7 @@ func TestWatchHearsOtherStoresAndItsOwnEnd(t *testing.T) {
 	<-changed
 	succeeds(t, s.Close())
 	<-changed
-	if err := s.Announce(t.Context(), topic); !errors.Is(err, errClosed) {
+	if err := coordination.Of(s).Announce(t.Context(), topic); !errors.Is(err, errClosed) {
 		t.Errorf("got %v, want that the store is closed", err)
 	}
 }

@@ -15,7 +15,7 @@ import (
 // errSpared undoes the pruning of a run that has changed since it was picked.
 var errSpared = errors.New("the run is not to be pruned")
 
-// Prune implements [store.Store]. Each run goes in one transaction, with its claims, its
+// Prune implements [store.Store]. Each run goes in one transaction, with its
 // open accounts in the ledger and its memory. The server reuses the space once it has vacuumed.
 func (s *Store) Prune(ctx context.Context, filter store.Filter) ([]store.Summary, error) {
 	picked, err := s.Runs(ctx, filter)

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/airlock/airlock/ledger"
+	"github.com/airlock/airlock/runtime/internal/coordination"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -22,6 +23,8 @@ var errClosed = errors.New("the store is closed")
 
 // A Store is an open store. It is safe for concurrent use.
 type Store struct {
+	withCoordinator
+
 	// leasePool has one connection, so that no line for the others makes a live process look dead.
 	pool, leasePool *pgxpool.Pool
 	// name stands for the database in messages. It has no password.
@@ -56,6 +59,7 @@ func Open(ctx context.Context, url string, options store.Options) (*Store, error
 		ArtifactQuota: cmp.Or(options.ArtifactQuota, 1<<30),
 		MemoryQuota:   cmp.Or(options.MemoryQuota, 256<<20),
 	}}
+	s.withCoordinator = coordination.Hold(coordinator{s})
 	s.ledger = ledger.NewStored(ledgerRows{s})
 	s.life, s.end = context.WithCancel(context.Background())
 	single := config.Copy()
@@ -87,7 +91,7 @@ func (s *Store) open(ctx context.Context) error {
 }
 
 // Close closes the store. Its runs that have not ended then count as interrupted,
-// unless they began under a claim.
+// unless they are a cluster's.
 func (s *Store) Close() error {
 	s.watchers.mu.Lock() // so that no listener starts from here on
 	s.end()

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/internal/postgrestest"
+	"github.com/airlock/airlock/runtime/internal/coordination"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -52,7 +53,7 @@ func TestEveryConnectionVerifiesTheServer(t *testing.T) {
 	server.ServeTLS(t, certificate, key)
 	wantRefused(misnamed, "unknown authority")
 	s := openAt(t, trusting(certificate))
-	changed, stop := s.Watch("topic")
+	changed, stop := coordination.Of(s).Watch("topic")
 	defer stop()
 	<-changed // the listener has connected
 	const ours = `SELECT count(*) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'airlock' AND `

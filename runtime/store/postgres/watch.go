@@ -24,8 +24,7 @@ func digestOf(topic string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// Announce wakes those who watch a topic, in every process.
-func (s *Store) Announce(ctx context.Context, topic string) error {
+func (s coordinator) Announce(ctx context.Context, topic string) error {
 	return s.write(ctx, func(_ context.Context, t *tx) error {
 		t.announce(topic)
 		return nil
@@ -35,10 +34,7 @@ func (s *Store) Announce(ctx context.Context, topic string) error {
 // announce takes effect with the commit.
 func (t *tx) announce(topic string) { t.queue(`SELECT pg_notify('airlock', $1)`, digestOf(topic)) }
 
-// Watch signals on changed after a topic is announced, and whenever an announcement may have
-// been missed, as after a lost connection, or when the store is closed. Signals that are not yet
-// received merge into one. So watch first, then look at the state, and look again at each signal.
-func (s *Store) Watch(topic string) (changed <-chan struct{}, stop func()) {
+func (s coordinator) Watch(topic string) (changed <-chan struct{}, stop func()) {
 	w := &s.watchers
 	w.mu.Lock()
 	defer w.mu.Unlock()
