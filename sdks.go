@@ -2,10 +2,14 @@
 // project. To run agents, begin with the package runtime; to write one, with guests/sdk.
 package airlock
 
-import "embed"
+import (
+	"embed"
+	"io/fs"
+)
 
-// SDKs holds the Go and Rust SDKs and the licence, under their paths in this
-// module. It is here because a package can embed only what lies below it.
-//
 //go:embed LICENSE abi guests/sdk guests/rust/Cargo.toml guests/rust/Cargo.lock guests/rust/rustfmt.toml guests/rust/src
-var SDKs embed.FS
+var sdks embed.FS
+
+// SDKs returns the Go and Rust SDKs and the licence, under their paths in this
+// module. It is here because a package can embed only what lies below it.
+func SDKs() fs.FS { return sdks }

@@ -15,16 +15,6 @@ const (
 	schemaFuelPerByte = 10_000
 )
 
-// CheckSchema holds a value against a JSON Schema as the gate does, with bounded work, so
-// neither need be trusted. It returns what is wrong with the value, or an error for a bad schema.
-func CheckSchema(jsonSchema, value json.RawMessage) (problem string, err error) {
-	compiled, err := schema.Compile(jsonSchema)
-	if err != nil {
-		return "", err
-	}
-	return compiled.Check(value, func(int64) error { return nil })
-}
-
 // admitSchemas checks the brief's input, and finds a bad output schema before anything is spent.
 func (g *gate) admitSchemas() error {
 	manifest, brief := g.spec.Agent.Manifest, g.spec.Brief

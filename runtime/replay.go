@@ -13,8 +13,8 @@ import (
 	"github.com/airlock/airlock/runtime/journal"
 )
 
-// FuelSchedule is the version of the prices in fuel. A run replays exactly only under the one that it had.
-const FuelSchedule = meter.Version
+// FuelSchedule returns the version of the prices in fuel. A run replays exactly only under the one that it had.
+func FuelSchedule() int { return meter.Version }
 
 // maxReplayModules is about how many modules a replay keeps loaded.
 const maxReplayModules = 8

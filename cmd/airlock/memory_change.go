@@ -15,6 +15,7 @@ import (
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/internal/secret"
+	"github.com/airlock/airlock/internal/timespan"
 )
 
 // maxPipedEntry is far above any entry, in any encoding.
@@ -38,7 +39,7 @@ func (d *memoryDesk) addCommand() *cobra.Command {
 			return err
 		}
 		if expiresIn != "" {
-			age, err := memory.ParseAge(expiresIn)
+			age, err := timespan.Parse(expiresIn)
 			if err != nil {
 				return fmt.Errorf("--expires-in: %w", err)
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
-	"github.com/airlock/airlock/host/memory"
+	"github.com/airlock/airlock/internal/timespan"
 	"github.com/airlock/airlock/runtime/store"
 )
 
@@ -29,7 +29,7 @@ last run. Long-term memory stays, and so does a run that is still going.`,
 		RunE: func(command *cobra.Command, args []string) error {
 			filter := picker.filter(command)
 			if command.Flags().Changed("older-than") {
-				age, err := memory.ParseAge(olderThan)
+				age, err := timespan.Parse(olderThan)
 				if err != nil && olderThan != "0" {
 					return fmt.Errorf("--older-than: %w", err)
 				}

@@ -29,7 +29,7 @@ const (
 // tenantFlags hold the operator's own ceiling and the compiler's bounds. A worker,
 // which admits and compiles nothing, leaves them at zero.
 type tenantFlags struct {
-	own           tenant.Grants
+	own           runtime.Grants
 	compileTime   time.Duration
 	compileMemory int64
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/openai/openaitest"
+	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/tenant"
 )
 
@@ -76,7 +77,7 @@ max_runs = 0`, "--workspace", "docs="+docs, "--allow", "Glob", "--tokens", "70k"
 		t.Errorf("the agents are %+v (error %v)", agents, err)
 	}
 	admitted, err := tenants.Admit(t.Context(), "acme", tenant.Request{
-		Agent: "reader", Workspace: "docs", Grants: tenant.Grants{Allow: []string{"Read(*.md)"}}, Brief: abi.Brief{Goal: `Read {"file_path":"a.md"}`},
+		Agent: "reader", Workspace: "docs", Grants: runtime.Grants{Allow: []string{"Read(*.md)"}}, Brief: abi.Brief{Goal: `Read {"file_path":"a.md"}`},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -62,7 +62,7 @@ func versionOf(release string, built *debug.BuildInfo) versionInfo {
 	v := versionInfo{
 		Version: cmp.Or(release, strings.Trim(built.Main.Version, "()"), "devel"),
 		Go:      goruntime.Version(), Platform: goruntime.GOOS + "/" + goruntime.GOARCH,
-		FuelSchedule: runtime.FuelSchedule, StoreFormat: sqlite.Format(), ExportFormat: bundle.Version,
+		FuelSchedule: runtime.FuelSchedule(), StoreFormat: sqlite.Format(), ExportFormat: bundle.Format(),
 	}
 	v.ABI, _ = strconv.Atoi(strings.TrimPrefix(abi.ImportModule, "airlock_v"))
 	for _, setting := range built.Settings {

@@ -5,13 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/timespan"
 )
 
 type writeTool struct{ *Memory }
@@ -100,27 +98,11 @@ func (a writeArgs) change(call host.Call, now time.Time) (c Change, err error) {
 	}
 	c.Place = places[0]
 	if a.ExpiresIn != "" {
-		age, err := ParseAge(a.ExpiresIn)
+		age, err := timespan.Parse(a.ExpiresIn)
 		if err != nil {
 			return c, abi.Errorf(abi.BadRequest, "expires_in: %v", err)
 		}
 		c.Expires = now.Add(age)
 	}
 	return c.checked(now)
-}
-
-// ParseAge reads a span of time above zero, such as "12h", "30d" or "2w".
-func ParseAge(text string) (time.Duration, error) {
-	lower := strings.ToLower(strings.TrimSpace(text))
-	age, _ := time.ParseDuration(lower)
-	for suffix, unit := range map[string]float64{"d": float64(day), "w": float64(7 * day)} {
-		number, hasUnit := strings.CutSuffix(lower, suffix)
-		if count, err := strconv.ParseFloat(number, 64); hasUnit && err == nil && 0 < count && count*unit < math.MaxInt64 {
-			age = time.Duration(count * unit)
-		}
-	}
-	if age <= 0 {
-		return 0, fmt.Errorf("%.40q is not a span of time such as 12h or 30d", text)
-	}
-	return age, nil
 }

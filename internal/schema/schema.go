@@ -50,6 +50,15 @@ func Compile(encoded json.RawMessage) (_ *Schema, err error) {
 	return s, nil
 }
 
+// Check holds one value against a schema, for a caller with no fuel to pay. Its error is that of a bad schema.
+func Check(schema, value json.RawMessage) (problem string, err error) {
+	compiled, err := Compile(schema)
+	if err != nil {
+		return "", err
+	}
+	return compiled.Check(value, func(int64) error { return nil })
+}
+
 // Check returns what is wrong with a value, or nothing. It first tells pay how
 // much work that is, and returns its error.
 func (s *Schema) Check(encoded json.RawMessage, pay func(work int64) error) (problem string, err error) {

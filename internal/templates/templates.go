@@ -105,7 +105,7 @@ func render(name, language string) (files, error) {
 }
 
 func (f files) addSDK(language string) error {
-	vendor := func(from, to string) error { return f.add(airlock.SDKs, from, path.Join(sdkFolder, to)) }
+	vendor := func(from, to string) error { return f.add(airlock.SDKs(), from, path.Join(sdkFolder, to)) }
 	switch language {
 	case "go":
 		f[sdkFolder+"/go.mod"] = []byte("module " + modulePath + "\n\ngo 1.26.0\n")
@@ -125,7 +125,7 @@ func (f files) addSDK(language string) error {
 }
 
 // add copies a file or a tree, without the SDK's own tests.
-func (f files) add(source embed.FS, from, to string) error {
+func (f files) add(source fs.FS, from, to string) error {
 	return fs.WalkDir(source, from, func(file string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && (source == sources || !strings.HasSuffix(file, "_test.go")) {
 			f[path.Join(to, strings.TrimPrefix(file, from))], err = fs.ReadFile(source, file)

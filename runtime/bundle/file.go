@@ -68,8 +68,8 @@ func readHeader(r *bufio.Reader) ([]byte, error) {
 		return nil, ErrNotBundle
 	case errors.Is(err, io.EOF):
 		return nil, ErrCut
-	case number > Version:
-		return nil, fmt.Errorf("%w: its format is %d, and this version reads up to %d", ErrNewer, number, Version)
+	case number > version:
+		return nil, fmt.Errorf("%w: its format is %d, and this version reads up to %d", ErrNewer, number, version)
 	case strings.HasSuffix(rest, "\r\n"):
 		return nil, damaged("its line ends were changed, as if it were text")
 	case number < 1:

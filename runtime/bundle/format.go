@@ -18,11 +18,14 @@ import (
 
 const (
 	magic = "airlock-run "
-	// Version is the format that is written, and the newest that is read.
-	Version = 1
+	// version is the format that is written, and the newest that is read.
+	version = 1
 	// window is how far back the compressor looks, as from a prompt to the reply that it quotes.
 	window = 8 << 20
 )
+
+// Format returns the number of the format that [Write] writes, which is the newest that [Read] reads.
+func Format() int { return version }
 
 // The errors of [Read].
 var (

@@ -131,7 +131,7 @@ func newFileWriter(w io.Writer) (*fileWriter, error) {
 	}
 	checksum := sha256.New()
 	file := &fileWriter{io.MultiWriter(w, checksum), checksum.Sum, compressor}
-	_, err = fmt.Fprintf(file, "%s%d\n", magic, Version)
+	_, err = fmt.Fprintf(file, "%s%d\n", magic, version)
 	return file, err
 }
 

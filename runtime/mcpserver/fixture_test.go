@@ -17,6 +17,7 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/openai"
 	"github.com/airlock/airlock/host/openai/openaitest"
+	bounded "github.com/airlock/airlock/internal/schema"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/internal/guesttest"
 	"github.com/airlock/airlock/runtime/journal"
@@ -172,7 +173,7 @@ func (c client) call(params *mcp.CallToolParams) (out outcome, notes string) {
 		c.Errorf("isError is %v, the text %s, and the content %s", reply.IsError, text, structured)
 	}
 	schema, _ := json.Marshal(c.tools()[params.Name].OutputSchema)
-	if problem, err := runtime.CheckSchema(schema, structured); problem != "" || err != nil {
+	if problem, err := bounded.Check(schema, structured); problem != "" || err != nil {
 		c.Errorf("%s does not fit the tool's schema: %s %v", structured, problem, err)
 	}
 	for _, note := range reply.Content[1:] {

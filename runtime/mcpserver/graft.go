@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/internal/schema"
 )
 
 type object = map[string]any
@@ -33,7 +33,7 @@ var plainName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
 // disagree about patterns, formats and drafts. So the copy has only keywords on
 // which they agree, and accepts all that the original does. The runtime enforces the original.
 func graft(tool object, property string, own json.RawMessage) error {
-	if _, err := runtime.CheckSchema(own, json.RawMessage("null")); err != nil {
+	if _, err := schema.Check(own, json.RawMessage("null")); err != nil {
 		return err
 	}
 	c := copier{byReference: map[string]*definition{}, defs: object{}}

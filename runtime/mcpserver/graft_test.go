@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/airlock/airlock/runtime"
+	bounded "github.com/airlock/airlock/internal/schema"
 )
 
 func grafted(own string) (json.RawMessage, error) {
@@ -19,7 +19,7 @@ func grafted(own string) (json.RawMessage, error) {
 
 func fits(t *testing.T, schema json.RawMessage, value string) bool {
 	t.Helper()
-	problem, err := runtime.CheckSchema(schema, json.RawMessage(value))
+	problem, err := bounded.Check(schema, json.RawMessage(value))
 	if err != nil {
 		t.Fatalf("%s: %v", schema, err)
 	}

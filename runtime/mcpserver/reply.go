@@ -8,7 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/internal/schema"
 )
 
 // reply gives the result twice, as the protocol advises: structured, and as JSON in a text.
@@ -17,7 +17,7 @@ func (t *tool) reply(result abi.Result, notes ...string) *mcp.CallToolResult {
 	out, recorded := outcome{Result: result}, t.server.options.Journal != nil
 	// A client throws away the whole of a result that does not fit the tool's schema.
 	if own := t.Manifest.OutputSchema; len(own) > 0 && len(out.Output) > 0 {
-		if problem, _ := runtime.CheckSchema(own, out.Output); problem != "" {
+		if problem, _ := schema.Check(own, out.Output); problem != "" {
 			out.Output, out.PartialOutput = nil, out.Output
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/airlock/airlock/abi"
+	bounded "github.com/airlock/airlock/internal/schema"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/internal/guesttest"
 )
@@ -274,7 +275,7 @@ func (w *world) schemas(t *testing.T) {
 	}}), nil)
 	schema, _ := json.Marshal(c.tools()["puppet"].InputSchema)
 	for arguments, fits := range map[string]bool{`{"input":[{}]}`: true, `{"input":[1]}`: false, `{"goal":"g","allow":[]}`: false} {
-		if problem, err := runtime.CheckSchema(schema, json.RawMessage(arguments)); err != nil || (problem == "") != fits {
+		if problem, err := bounded.Check(schema, json.RawMessage(arguments)); err != nil || (problem == "") != fits {
 			t.Errorf("%s: %q %v", arguments, problem, err)
 		}
 	}

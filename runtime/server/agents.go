@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/tenant"
 )
 
@@ -17,7 +18,7 @@ type tenantInfo struct {
 }
 
 type ceilings struct {
-	tenant.Grants
+	runtime.Grants
 	Limits    abi.Limits `json:"limits"`
 	MaxRuns   int        `json:"max_runs"`
 	MaxAgents int        `json:"max_agents"`

@@ -74,7 +74,7 @@ func TestRunsResumeWithinTodaysBounds(t *testing.T) {
 	s.untilHeld(4)
 	p.crash()
 
-	s.tenants[0].MaxRuns, s.tenants[1].Grants = 1, tenant.Grants{}
+	s.tenants[0].MaxRuns, s.tenants[1].Grants = 1, runtime.Grants{}
 	p = s.start(Options{})
 	ann = p.as("ann")
 	if got := p.as("bob").ends(overCeiling, abi.Failed, abi.Cancelled); !strings.Contains(got.Result.Failure.Message, "send") {

@@ -103,7 +103,7 @@ func newSite(t *testing.T) *site {
 		}
 		return openaitest.Response{Content: "yes", Usage: &host.TokenUsage{Prompt: 10, Completion: 1}}
 	})
-	grants := tenant.Grants{Allow: []string{"Agent", "MemoryRead", "MemoryWrite", "send"}}
+	grants := runtime.Grants{Allow: []string{"Agent", "MemoryRead", "MemoryWrite", "send"}}
 	for _, name := range []string{"ann", "bob"} {
 		s.tenants = append(s.tenants, tenant.Tenant{Name: name, Grants: grants, Shared: []string{"*"}})
 	}

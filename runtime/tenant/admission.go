@@ -14,7 +14,7 @@ import (
 type Request struct {
 	Agent string    `json:"agent"`
 	Brief abi.Brief `json:"brief"`
-	Grants
+	runtime.Grants
 	Limits    abi.Limits `json:"limits,omitzero"`
 	Task      string     `json:"task,omitempty"`
 	Workspace string     `json:"workspace,omitempty"`
@@ -45,7 +45,7 @@ type note struct {
 
 // terms are the part of a request that takes authority.
 type terms struct {
-	Grants
+	runtime.Grants
 	Limits    abi.Limits `json:"limits,omitzero"`
 	Workspace string     `json:"workspace,omitempty"`
 	// Shared is the agent's name, if it is the operator's.
@@ -97,7 +97,7 @@ func (t *Tenants) admit(tenant string, asked *terms, prepare func(*member, *Admi
 		return nil, err
 	}
 	a := &Admission{runtime: t.runtime, Options: runtime.RunOptions{
-		Allow: grants.Allow, Ask: grants.Ask, PassOn: grants.PassOn, Within: []runtime.Grants{runtime.Grants(asked.Grants)},
+		Allow: grants.Allow, Ask: grants.Ask, PassOn: grants.PassOn, Within: []runtime.Grants{asked.Grants},
 		Limits: limits, Tenant: tenant, Workspace: asked.Workspace,
 	}}
 	if err := t.takePlace(m, a); err != nil {

@@ -18,7 +18,7 @@ import (
 func TestWhatIsPastTheCeilingIsRefusedByName(t *testing.T) {
 	p := newSite(t).serve(Tenant{Name: "zero"}, Tenant{Name: "idle", MaxRuns: abi.None}, Tenant{
 		Name: "acme", Workspaces: []string{"docs"}, Limits: abi.Limits{Tokens: 1000, Cost: 2, Children: abi.None},
-		Grants: Grants{Allow: []string{"Read(docs/**)"}, Ask: []string{"Bash"}, PassOn: []string{"Edit"}},
+		Grants: runtime.Grants{Allow: []string{"Read(docs/**)"}, Ask: []string{"Bash"}, PassOn: []string{"Edit"}},
 	})
 	p.upload("acme", "a", sender(finish("ok")))
 	for _, c := range []struct {
@@ -27,17 +27,17 @@ func TestWhatIsPastTheCeilingIsRefusedByName(t *testing.T) {
 		cause   Cause
 		text    string
 	}{
-		{"zero", Request{Grants: Grants{Allow: []string{"Read"}}}, Denied, "which has no Read"},
+		{"zero", Request{Grants: runtime.Grants{Allow: []string{"Read"}}}, Denied, "which has no Read"},
 		{"zero", Request{Workspace: "docs"}, Denied, `no workspace named "docs"`},
 		{"zero", Request{Limits: abi.Limits{Tokens: 5_000_001}}, Denied, "ceiling of 5000000"},
 		{"zero", Request{Agent: "a"}, NotFound, `no agent named "a"`},
 		{"zero", Request{Agent: "\x00/.."}, NotFound, "no agent named"},
 		{"idle", Request{}, Denied, "may start no runs"},
 		{"nobody", Request{}, Denied, "no tenant"},
-		{"acme", Request{Grants: Grants{Ask: []string{"Read"}}}, Denied, "which has Read(docs/**)"},
-		{"acme", Request{Grants: Grants{Allow: []string{"Edit"}}}, Denied, "put it in pass_on"},
-		{"acme", Request{Grants: Grants{PassOn: []string{"Bash"}}}, Denied, "only with approval"},
-		{"acme", Request{Grants: Grants{Allow: []string{"Read(docs"}}}, BadRequest, "closing parenthesis"},
+		{"acme", Request{Grants: runtime.Grants{Ask: []string{"Read"}}}, Denied, "which has Read(docs/**)"},
+		{"acme", Request{Grants: runtime.Grants{Allow: []string{"Edit"}}}, Denied, "put it in pass_on"},
+		{"acme", Request{Grants: runtime.Grants{PassOn: []string{"Bash"}}}, Denied, "only with approval"},
+		{"acme", Request{Grants: runtime.Grants{Allow: []string{"Read(docs"}}}, BadRequest, "closing parenthesis"},
 		{"acme", Request{Limits: abi.Limits{Tokens: 1001}}, Denied, "tokens of 1001 is past the tenant's ceiling of 1000"},
 		{"acme", Request{Limits: abi.Limits{Children: 1}}, Denied, "children of 1 is past the tenant's ceiling of 0"},
 		{"acme", Request{Limits: abi.Limits{Timeout: time.Hour}}, Denied, "timeout"},
@@ -49,7 +49,7 @@ func TestWhatIsPastTheCeilingIsRefusedByName(t *testing.T) {
 		wantRefusal(t, p.refusal(c.tenant, c.request), c.cause, c.text)
 	}
 
-	options := p.admit("acme", Request{Agent: "a", Grants: Grants{Allow: []string{"Bash"}}, Limits: abi.Limits{Cost: 1}, Workspace: "docs"}).Options
+	options := p.admit("acme", Request{Agent: "a", Grants: runtime.Grants{Allow: []string{"Bash"}}, Limits: abi.Limits{Cost: 1}, Workspace: "docs"}).Options
 	want := abi.Limits{Tokens: 1000, Cost: 1, Children: abi.None}.Or(runtime.Defaults().Limits)
 	if options.Limits != want || options.Allow != nil || !slices.Equal(options.Ask, []string{"Bash"}) || options.Tenant != "acme" || options.Workspace != "docs" {
 		t.Errorf("the options are %+v", options)
@@ -96,11 +96,11 @@ func reading(t *testing.T, names ...string) (runtime.Options, []byte) {
 func TestAClientsPatternOnlyNarrows(t *testing.T) {
 	options, agent := reading(t, "a.md", "b.md", ".env")
 	p := newSite(t).start(Options{Tenants: []Tenant{
-		{Name: "whole", Grants: Grants{Allow: []string{"Read"}}}, {Name: "named", Grants: Grants{Allow: []string{"Read", "Read(.env)"}}},
+		{Name: "whole", Grants: runtime.Grants{Allow: []string{"Read"}}}, {Name: "named", Grants: runtime.Grants{Allow: []string{"Read", "Read(.env)"}}},
 	}}, options)
 	for tenant, denials := range map[string]int{"whole": 2, "named": 1} {
 		p.upload(tenant, "a", agent)
-		result := p.finish(p.admit(tenant, Request{Agent: "a", Grants: Grants{Allow: []string{"Read(a.md)", "Read(.env)"}}}))
+		result := p.finish(p.admit(tenant, Request{Agent: "a", Grants: runtime.Grants{Allow: []string{"Read(a.md)", "Read(.env)"}}}))
 		if len(result.Denials) != denials {
 			t.Errorf("%s was denied %+v", tenant, result.Denials)
 		}
@@ -111,13 +111,13 @@ func TestASharedAgentKeepsItsOwnCeiling(t *testing.T) {
 	options, agent := reading(t, "a.md", "b.md")
 	shared := &catalog{modules: map[string][]byte{"a": agent}, ceiling: &abi.Ceiling{Allow: []string{"Read(a.md)"}}}
 	options.Resolver = shared
-	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: Grants{Allow: []string{"Read"}}, Shared: []string{"a"}}}}, options)
+	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: runtime.Grants{Allow: []string{"Read"}}, Shared: []string{"a"}}}}, options)
 	shared.in = p
-	if result := p.finish(p.admit("", Request{Agent: "a", Grants: Grants{Allow: []string{"Read"}}})); len(result.Denials) != 1 {
+	if result := p.finish(p.admit("", Request{Agent: "a", Grants: runtime.Grants{Allow: []string{"Read"}}})); len(result.Denials) != 1 {
 		t.Errorf("the agent was denied %+v", result.Denials)
 	}
 	for grant, denials := range map[string]int{"Read(*.md)": 1, "Read(b.md)": 2} {
-		if result := p.finish(p.admit("", Request{Agent: "a", Grants: Grants{Allow: []string{grant}}})); len(result.Denials) != denials {
+		if result := p.finish(p.admit("", Request{Agent: "a", Grants: runtime.Grants{Allow: []string{grant}}})); len(result.Denials) != denials {
 			t.Errorf("with %s, the agent was denied %+v", grant, result.Denials)
 		}
 	}
@@ -125,11 +125,11 @@ func TestASharedAgentKeepsItsOwnCeiling(t *testing.T) {
 
 func TestARunPassesOnMoreThanItUses(t *testing.T) {
 	options, child := reading(t, "a.md", "b.md", ".env")
-	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: Grants{Allow: []string{"Read", "Agent"}}}}}, options)
+	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: runtime.Grants{Allow: []string{"Read", "Agent"}}}}}, options)
 	p.upload("", "child", child)
 	p.upload("", "parent", sender(readOf("a.md"), readOf("b.md"),
 		`{"op":"delegate","tasks":[{"agent":"child","brief":{"goal":"read"},"allow":["Read","Read(.env)"]}]}`, finish("ok")))
-	result := p.finish(p.admit("", Request{Agent: "parent", Grants: Grants{Allow: []string{"Read(a.md)", "Agent"}, PassOn: []string{"Read", "Read(.env)"}}}))
+	result := p.finish(p.admit("", Request{Agent: "parent", Grants: runtime.Grants{Allow: []string{"Read(a.md)", "Agent"}, PassOn: []string{"Read", "Read(.env)"}}}))
 	// The first is the parent's, and the second its child's.
 	if denials := result.Denials; len(denials) != 2 || denials[0].Grant != "Read(b.md)" || denials[1].Grant != "Read(.env)" {
 		t.Errorf("the agents were denied %+v", denials)
@@ -140,9 +140,9 @@ func TestAResumeHeedsASharedAgentsCeilingOfToday(t *testing.T) {
 	options, _ := reading(t, "a.md", "b.md")
 	shared := &catalog{modules: map[string][]byte{"a": sender(ask, readOf("a.md"), readOf("b.md"), finish("ok"))}}
 	options.Resolver = shared
-	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: Grants{Allow: []string{"Read"}}, Shared: []string{"*"}}}}, options)
+	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: runtime.Grants{Allow: []string{"Read"}}, Shared: []string{"*"}}}}, options)
 	shared.in = p
-	id := p.finish(p.admit("", Request{Agent: "a", Grants: Grants{Allow: []string{"Read"}}})).RunID
+	id := p.finish(p.admit("", Request{Agent: "a", Grants: runtime.Grants{Allow: []string{"Read"}}})).RunID
 	shared.ceiling = &abi.Ceiling{Allow: []string{"Read(a.md)"}}
 	resumed, err := p.Readmit(t.Context(), "", id, abi.Limits{})
 	must(t, err)
@@ -161,13 +161,13 @@ func TestAResumeIsCheckedAnew(t *testing.T) {
 	shared := &catalog{modules: map[string][]byte{"a": sender(ask, readOf("a.md"), readOf("b.md"), finish("ok"))}}
 	options.Resolver = shared
 	serve := func(change func(*Tenant)) *process {
-		acme := Tenant{Name: "acme", Grants: Grants{Allow: []string{"Read"}}, Workspaces: []string{"w"}, Shared: []string{"a"}}
+		acme := Tenant{Name: "acme", Grants: runtime.Grants{Allow: []string{"Read"}}, Workspaces: []string{"w"}, Shared: []string{"a"}}
 		change(&acme)
 		shared.in = s.start(Options{Tenants: []Tenant{acme, {Name: "other"}}}, options)
 		return shared.in
 	}
 	p := serve(func(*Tenant) {})
-	id := p.finish(p.admit("acme", Request{Agent: "a", Grants: Grants{Allow: []string{"Read(a.md)"}}, Limits: abi.Limits{Tokens: 500}, Workspace: "w"})).RunID
+	id := p.finish(p.admit("acme", Request{Agent: "a", Grants: runtime.Grants{Allow: []string{"Read(a.md)"}}, Limits: abi.Limits{Tokens: 500}, Workspace: "w"})).RunID
 	for _, run := range []string{id, "0123456789abcdef"} {
 		_, err := p.Readmit(t.Context(), "other", run, abi.Limits{})
 		wantRefusal(t, err, NotFound, "there is no run")
@@ -200,7 +200,7 @@ func TestAResumeIsCheckedAnew(t *testing.T) {
 
 func TestARunThatNoTenantAdmittedIsHeldToTheCeilingToo(t *testing.T) {
 	options, _ := reading(t)
-	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: Grants{Allow: []string{"Read"}}}}}, options)
+	p := newSite(t).start(Options{Tenants: []Tenant{{Grants: runtime.Grants{Allow: []string{"Read"}}}}}, options)
 	agent, err := p.runtime.Load(t.Context(), sender(ask, finish("ok")))
 	must(t, err)
 	for grant, fits := range map[string]bool{"Read": true, "Edit": false, "Read(.env)": true} {
@@ -224,7 +224,7 @@ func TestARunThatNoTenantAdmittedIsHeldToTheCeilingToo(t *testing.T) {
 func TestABadTenantIsRefused(t *testing.T) {
 	kept := newSite(t).serve().store
 	for _, tenants := range [][]Tenant{
-		{{Name: "a/b"}}, {{}, {}}, {{Grants: Grants{Ask: []string{"("}}}}, {{MaxRuns: -2}}, {{Shared: []string{"a b"}}},
+		{{Name: "a/b"}}, {{}, {}}, {{Grants: runtime.Grants{Ask: []string{"("}}}}, {{MaxRuns: -2}}, {{Shared: []string{"a b"}}},
 		{{Budget: Budget{Tokens: 5}}}, {{Budget: Budget{Period: Day}}}, {{Budget: Budget{5, "year"}}},
 	} {
 		if _, err := New(Options{Store: kept, Tenants: tenants}, &runtime.Options{}); err == nil {

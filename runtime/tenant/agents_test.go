@@ -105,7 +105,7 @@ func TestASignatureMustBeRight(t *testing.T) {
 }
 
 func TestFewModulesStayLoadedAndNoneGoesFromUnderARun(t *testing.T) {
-	p := newSite(t).start(Options{MaxLoaded: 1, Tenants: []Tenant{{Grants: Grants{Allow: []string{"Agent"}}}}}, runtime.Options{})
+	p := newSite(t).start(Options{MaxLoaded: 1, Tenants: []Tenant{{Grants: runtime.Grants{Allow: []string{"Agent"}}}}}, runtime.Options{})
 	names := []string{"a", "b", "c", "d"}
 	for _, name := range names {
 		p.upload("", name, sender(chat, finish(name)))
@@ -117,7 +117,7 @@ func TestFewModulesStayLoadedAndNoneGoesFromUnderARun(t *testing.T) {
 		runs.Go(func() {
 			request, calls := Request{Agent: names[i%3]}, int64(1)
 			if i%2 == 0 {
-				request, calls = Request{Agent: "parent", Grants: Grants{Allow: []string{"Agent"}}}, 4
+				request, calls = Request{Agent: "parent", Grants: runtime.Grants{Allow: []string{"Agent"}}}, 4
 			}
 			for range 3 {
 				if result := p.finish(p.admit("", request)); !result.OK || result.Usage.ModelCalls != calls {

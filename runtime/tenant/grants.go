@@ -6,18 +6,12 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime"
 )
-
-// Grants are as in the runtime's RunOptions.
-type Grants struct {
-	Allow  []string `json:"allow,omitempty"`
-	Ask    []string `json:"ask,omitempty"`
-	PassOn []string `json:"pass_on,omitempty"`
-}
 
 type parsedGrants struct{ allow, ask, passOn []host.Grant }
 
-func (g Grants) parse() (p parsedGrants, _ error) {
+func parseGrants(g runtime.Grants) (p parsedGrants, _ error) {
 	var errs [3]error
 	p.allow, errs[0] = host.ParseGrants(g.Allow)
 	p.ask, errs[1] = host.ParseGrants(g.Ask)
@@ -29,9 +23,9 @@ func (g Grants) parse() (p parsedGrants, _ error) {
 //
 // Tools take a pattern in a run's first list for the operator's own word, which opens a
 // protected file or a private address. So the client's patterns only narrow that list.
-func fitGrants(ceiling, request Grants) (first Grants, _ error) {
-	most, _ := ceiling.parse()
-	wanted, err := request.parse()
+func fitGrants(ceiling, request runtime.Grants) (first runtime.Grants, _ error) {
+	most, _ := parseGrants(ceiling)
+	wanted, err := parseGrants(request)
 	if err != nil {
 		return first, refuse(BadRequest, "%v", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime"
 )
 
 func TestWhichGrantsAreWithinACeiling(t *testing.T) {
@@ -25,7 +26,7 @@ func TestWhichGrantsAreWithinACeiling(t *testing.T) {
 		"mcp__s__t":                      {nil, []string{"mcp__s"}},
 	} {
 		for _, grant := range slices.Concat(c.within, c.past) {
-			_, err := fitGrants(Grants{Allow: []string{ceiling}}, Grants{Allow: []string{grant}})
+			_, err := fitGrants(runtime.Grants{Allow: []string{ceiling}}, runtime.Grants{Allow: []string{grant}})
 			if (err == nil) != slices.Contains(c.within, grant) {
 				t.Errorf("%s under %s: %v", grant, ceiling, err)
 			}
@@ -55,8 +56,8 @@ func reach(grants host.Grants, tool, name string) int {
 }
 
 // authority is as the runtime reads grants.
-func authority(g Grants) (use, passOn []host.Grant) {
-	parsed, _ := g.parse()
+func authority(g runtime.Grants) (use, passOn []host.Grant) {
+	parsed, _ := parseGrants(g)
 	for i := range parsed.ask {
 		parsed.ask[i].Ask = true
 	}
@@ -75,7 +76,7 @@ func TestAnAdmittedRequestHoldsNoMoreThanItOrTheCeiling(t *testing.T) {
 	}
 	admitted := 0
 	for range 20_000 {
-		ceiling, request := Grants{some(), some(), some()}, Grants{some(), some(), some()}
+		ceiling, request := runtime.Grants{Allow: some(), Ask: some(), PassOn: some()}, runtime.Grants{Allow: some(), Ask: some(), PassOn: some()}
 		first, err := fitGrants(ceiling, request)
 		if err != nil {
 			continue

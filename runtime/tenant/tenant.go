@@ -24,7 +24,7 @@ type Tenant struct {
 	// Name is "" for the operator's own.
 	Name string `json:"name"`
 	// Grants and Limits are the ceiling of each run. A limit that is not set is the runtime's.
-	Grants
+	runtime.Grants
 	Limits abi.Limits `json:"limits"`
 	// Workspaces and Shared name the operator's workspaces and agents that it may use. "*" is all.
 	Workspaces []string `json:"workspaces,omitempty"`
@@ -38,7 +38,7 @@ type Tenant struct {
 
 // Validate reports what is wrong with a tenant.
 func (t Tenant) Validate() error {
-	_, err := t.parse()
+	_, err := parseGrants(t.Grants)
 	switch {
 	case t.Name != "" && !host.ValidName(t.Name):
 		return fmt.Errorf("the tenant's name %.40q is not 1 to 128 letters, digits, '_', '-' and '.'", t.Name)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/host/memory"
+	"github.com/airlock/airlock/internal/timespan"
 )
 
 // Memory is what docs/memory.md describes. A workspace cannot set it.
@@ -46,7 +47,7 @@ type Age struct{ time.Duration }
 
 // UnmarshalTOML implements toml.Unmarshaler.
 func (a *Age) UnmarshalTOML(value any) (err error) {
-	a.Duration, err = memory.ParseAge(fmt.Sprint(value))
+	a.Duration, err = timespan.Parse(fmt.Sprint(value))
 	return err
 }
 

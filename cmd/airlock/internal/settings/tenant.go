@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/tenant"
 )
 
@@ -45,7 +46,7 @@ func (s Settings) ListTenants() (list []tenant.Tenant) {
 	for _, name := range slices.Sorted(maps.Keys(s.Tenants)) {
 		t := s.Tenants[name]
 		list = append(list, tenant.Tenant{
-			Name: name, Grants: tenant.Grants{Allow: t.Allow, Ask: t.Ask, PassOn: t.PassOn}, Limits: t.Limits.Limits,
+			Name: name, Grants: runtime.Grants{Allow: t.Allow, Ask: t.Ask, PassOn: t.PassOn}, Limits: t.Limits.Limits,
 			Workspaces: t.Workspaces, Shared: t.Shared, MaxRuns: int(t.MaxRuns.int64), MaxAgents: int(t.MaxAgents.int64),
 			Budget: tenant.Budget{Tokens: t.Budget.Tokens.int64, Period: tenant.Period(strings.ToLower(t.Budget.Period))},
 		})

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/internal/schema"
 )
 
 // Expect is what must hold of a result.
@@ -51,7 +51,7 @@ func (e Expect) validate() error {
 	case e.Schema == nil:
 		return nil
 	}
-	if _, err := runtime.CheckSchema(e.Schema, json.RawMessage("null")); err != nil {
+	if _, err := schema.Check(e.Schema, json.RawMessage("null")); err != nil {
 		return fmt.Errorf("schema: %w", err)
 	}
 	return nil
@@ -96,7 +96,7 @@ func (e Expect) checkOutput(output json.RawMessage) string {
 		return fmt.Sprintf("expected the output %.500s, and it is %.500s", compact(e.Output), compact(output))
 	case e.Schema != nil:
 		// The schema passed when the case was read.
-		if problem, _ := runtime.CheckSchema(e.Schema, output); problem != "" {
+		if problem, _ := schema.Check(e.Schema, output); problem != "" {
 			return "the output does not fit the schema: " + problem
 		}
 	}

@@ -16,7 +16,7 @@ import (
 func (w *world) watchARunAndAnswerIt(t *testing.T) {
 	tab := w.open(t, "/runs")
 	held, release := w.hold()
-	id := w.start(t, tenant.Request{Limits: abi.Limits{Tokens: 90000}, Grants: tenant.Grants{Allow: []string{"Agent"}}, Brief: guesttest.Script(
+	id := w.start(t, tenant.Request{Limits: abi.Limits{Tokens: 90000}, Grants: runtime.Grants{Allow: []string{"Agent"}}, Brief: guesttest.Script(
 		abi.Request{Op: abi.OpSpawn, Tasks: []abi.Task{task("Look up the timetable", held), task("Look up the fares", chat("fares"))}},
 		abi.Request{Op: abi.OpAsk, Questions: []string{"Which pier?"}},
 		abi.Request{Op: abi.OpWait}, abi.Request{Op: abi.OpWait},
@@ -86,7 +86,7 @@ func (w *world) pollARunWithoutEvents(t *testing.T) {
 
 func (w *world) decideApprovals(t *testing.T) {
 	const disguised = `{"text":"cat notes\u202e;rm\u200b\r\u00a0<b>x</b>","copies":9007199254740993}`
-	id := w.start(t, tenant.Request{Grants: tenant.Grants{Ask: []string{"Echo"}}, Brief: guesttest.Script(
+	id := w.start(t, tenant.Request{Grants: runtime.Grants{Ask: []string{"Echo"}}, Brief: guesttest.Script(
 		use("Echo", disguised), use("Echo", `{"text":"second`+strings.Repeat(`\n`, 12)+`end"}`),
 	)})
 	tab := w.open(t, "/runs/"+id)

@@ -83,7 +83,7 @@ func newWorld(t *testing.T) *world {
 
 	options.Resolver = w
 	served := must(server.New(server.Options{Store: kept, Runtime: options, Start: func(wired runtime.Options) (*tenant.Tenants, *runtime.Runtime, error) {
-		owner := tenant.Tenant{Grants: tenant.Grants{Allow: []string{"Agent", "Echo"}}, Shared: []string{"*"}}
+		owner := tenant.Tenant{Grants: runtime.Grants{Allow: []string{"Agent", "Echo"}}, Shared: []string{"*"}}
 		tenants := must(tenant.New(tenant.Options{Store: kept, Tenants: []tenant.Tenant{owner}}, &wired))
 		airlock := start(wired)
 		tenants.Attach(airlock)
