@@ -52,6 +52,11 @@ func (r *rewriter) instructions(code wasm.Code, steps []step) wasm.Code {
 			}
 			code = r.charge(code, step.cost).Indexed(wasm.OpBr, in.Index)
 			continue
+		case wasm.OpLocalGet:
+			// Go enters every function with a 0, and a br_table is an indirect jump.
+			if step.direct {
+				code = append(code, in.Raw...).Op(wasm.OpI32Eqz).Indexed(wasm.OpBrIf, step.shortcut)
+			}
 		case wasm.OpReturn:
 			code = code.Indexed(wasm.OpBr, depth)
 			continue

@@ -24,7 +24,8 @@ const (
 type step struct {
 	// cost is due on entering a loop's body, or before a branch.
 	cost int64
-	// shortcut, when direct is set, is the label that a branch ends up at.
+	// shortcut, when direct is set, is the label that a branch ends up at. For
+	// the selector of a dispatch, it is the label that 0 leads to.
 	shortcut uint32
 	direct   bool
 }
@@ -124,6 +125,9 @@ func (s *scheduler) leave() {
 	case left.dispatch != nil:
 		for at, jump := range left.dispatch.jumps {
 			s.steps[at] = jump
+		}
+		if d := left.dispatch; int(d.labels[0]) < d.blocks {
+			s.steps[left.at+1+d.blocks] = step{direct: true, shortcut: d.labels[0]}
 		}
 	case left.isLoop:
 		s.steps[left.at].cost = s.position - left.position

@@ -34,6 +34,7 @@ const (
 	OpI64Const     Op = 0x42
 	opF32Const     Op = 0x43
 	opF64Const     Op = 0x44
+	OpI32Eqz       Op = 0x45
 	OpI64LtS       Op = 0x53
 	OpI32Sub       Op = 0x6b
 	OpI64Add       Op = 0x7c
