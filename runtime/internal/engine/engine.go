@@ -35,6 +35,7 @@ type Config struct {
 	// For tests that every way of running gives the same result.
 	copyMemory, noSnapshots bool
 	slice                   int64
+	packAfter               time.Duration
 }
 
 // An Engine holds loaded modules and the slots in which their instances execute.

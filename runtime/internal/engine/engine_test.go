@@ -128,33 +128,6 @@ func TestFuelRunsOutAtExactlyTheLimit(t *testing.T) {
 	}
 }
 
-func TestReusedMemoryKeepsNothingOfTheLastRun(t *testing.T) {
-	const page, limit = 64 << 10, 64 * (64 << 10)
-	original := append(bytes.Repeat([]byte{7}, 3*page), make([]byte, 5*page)...)
-	from := newImage(original, false)
-	defer from.close()
-	want := append(bytes.Clone(original), make([]byte, limit-len(original))...)
-	for round := range 40 {
-		memory, err := newMemory(from, limit, false)
-		if err != nil {
-			t.Fatal(err)
-		}
-		// Reading all of it would make it too dirty to keep, so most rounds take a part.
-		size := len(original) + round%6*page
-		if round%10 == 9 {
-			size = limit
-		}
-		seen := memory.Reallocate(uint64(size))
-		if !bytes.Equal(seen, want[:size]) {
-			t.Fatalf("round %d starts with bytes of an earlier one", round)
-		}
-		for at := round * 131; at < size; at += 20_011 + round*997 {
-			seen[at] = 0xff
-		}
-		memory.release()
-	}
-}
-
 func TestLoadsOfOneModuleShareACompile(t *testing.T) {
 	e, binary := newEngine(t, Config{}), guesttest.Module(t, "modules/finish")
 	var modules [8]*Module

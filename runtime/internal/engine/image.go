@@ -6,28 +6,23 @@ import (
 	"slices"
 )
 
-// Bounds on what is kept for reuse, which no pool counts.
-const (
-	maxSpares     = 4
-	maxSpareDirty = 1 << 20
-	maxSpareSize  = 32 << 20
-)
-
 // An image is a snapshot's memory.
 type image struct {
 	// bytes must not be written. Where there is a file, they are a view of it.
 	bytes []byte
 	// file is what instances map. Without one, they copy bytes.
 	file *os.File
-	// spares are mappings that finished runs left, and that equal the image again.
-	spares chan []byte
+	// spares is nil without a file.
+	spares *spares
 }
 
 func newImage(memory []byte, mustCopy bool) *image {
 	if !mustCopy && len(memory) > 0 {
 		if file, err := imageFile(); err == nil {
 			if view, err := fill(file, memory); err == nil {
-				return &image{bytes: view, file: file, spares: make(chan []byte, maxSpares)}
+				mapped := &image{bytes: view, file: file}
+				mapped.spares = &spares{image: mapped}
+				return mapped
 			}
 			_ = file.Close()
 		}
@@ -51,51 +46,16 @@ func fill(file *os.File, memory []byte) (view []byte, err error) {
 	return mapReadOnly(file, len(memory))
 }
 
-// takeSpare returns nil if there is none of at least limit bytes.
-func (i *image) takeSpare(limit int) []byte {
-	select {
-	case spare := <-i.spares:
-		if len(spare) >= limit {
-			return spare
-		}
-		unmapMemory(spare)
-	default:
-	}
-	return nil
-}
-
-// keepSpare takes over a mapping of which a guest could reach used bytes, and
-// undoes its writes. Page faults are most of a short run, and the next run
-// writes much the same pages. Where the system cannot say exactly which pages
-// were written, nothing is reused.
-func (i *image) keepSpare(mapping []byte, used int) bool {
-	if len(i.spares) == cap(i.spares) || used > maxSpareSize {
-		return false
-	}
-	pageSize := os.Getpagesize()
-	offsets, known := privatePages(mapping[:used])
-	if !known || len(offsets)*pageSize > maxSpareDirty {
-		return false
-	}
-	for _, offset := range offsets {
-		page := mapping[offset : offset+pageSize]
-		clear(page[copy(page, i.bytes[min(offset, len(i.bytes)):]):])
-	}
-	select {
-	case i.spares <- mapping:
-		return true
-	default:
-		return false
-	}
+// copyTo fills target with what an instance starts with at an offset.
+func (i *image) copyTo(target []byte, offset int) {
+	clear(target[copy(target, i.bytes[min(offset, len(i.bytes)):]):])
 }
 
 func (i *image) close() {
 	if i.file == nil {
 		return
 	}
-	for len(i.spares) > 0 {
-		unmapMemory(<-i.spares)
-	}
+	i.spares.close()
 	unmapMemory(i.bytes)
 	_ = i.file.Close()
 }

@@ -25,7 +25,6 @@ type Host interface {
 	// Grow accounts for memory beyond [Module.StartingMemory], until the run ends.
 	Grow(bytes int64) error
 	// Serve answers a request. The guest is paused, and holds no execution slot.
-	// The request's bytes are valid only until Serve returns.
 	Serve(in *Instance, request []byte) (reply []byte, err error)
 }
 

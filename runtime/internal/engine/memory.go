@@ -10,6 +10,8 @@ type linearMemory struct {
 	// mapping is nil where bytes is on Go's heap.
 	mapping []byte
 	from    *image
+	// packed holds what the guest wrote to the pages that were given back.
+	packed []line
 }
 
 // newMemory starts from an image, or from zeros if that is nil.
@@ -20,7 +22,7 @@ func newMemory(from *image, limit int64, mustCopy bool) (*linearMemory, error) {
 	if !canMap || mustCopy {
 		return &linearMemory{bytes: slices.Clip(slices.Clone(from.bytes))[:0]}, nil
 	}
-	mapping := from.takeSpare(int(limit))
+	mapping := from.spares.take(int(limit))
 	if mapping == nil {
 		var err error
 		if mapping, err = mapMemory(from, int(limit)); err != nil {
@@ -45,7 +47,7 @@ func (m *linearMemory) Reallocate(size uint64) []byte {
 func (*linearMemory) Free() {}
 
 func (m *linearMemory) release() {
-	if m.mapping != nil && !m.from.keepSpare(m.mapping, len(m.bytes)) {
+	if m.mapping != nil && !m.from.spares.keep(m.mapping, len(m.bytes)) {
 		unmapMemory(m.mapping)
 	}
 	*m = linearMemory{}

@@ -1,6 +1,11 @@
 package engine
 
-import "github.com/airlock/airlock/abi"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/airlock/airlock/abi"
+)
 
 // Decoding or encoding a byte of JSON takes about as long as this much guest code.
 const jsonFuelPerByte = 16
@@ -31,11 +36,18 @@ func (in *Instance) exchange(request []byte) (err error) {
 	}
 	in.reply = nil
 	in.releaseSlot()
-	if in.reply, err = in.job.Host.Serve(in, request); err != nil {
+	if in.reply, err = in.serve(request); err != nil {
 		return err
 	}
 	if err := in.Burn(int64(len(in.reply)) * jsonFuelPerByte); err != nil {
 		return err
 	}
 	return in.takeSlot()
+}
+
+func (in *Instance) serve(request []byte) ([]byte, error) {
+	// The host gets a copy, since the guest's memory may be packed meanwhile.
+	request = slices.Clone(request)
+	defer in.memory.packAfter(cmp.Or(in.module.engine.config.packAfter, defaultPackAfter))()
+	return in.job.Host.Serve(in, request)
 }

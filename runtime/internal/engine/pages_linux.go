@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // The kernel's page map has 64 bits for each page of the process.
@@ -55,11 +57,19 @@ func privatePages(mapping []byte) (offsets []int, known bool) {
 
 func readPageMap(pageMap *os.File, mapping []byte) (offsets []int, known bool) {
 	pageSize := os.Getpagesize()
-	firstPage := int64(uintptr(unsafe.Pointer(unsafe.SliceData(mapping))) / uintptr(pageSize))
-	entries := make([]byte, len(mapping)/pageSize*8)
-	if _, err := pageMap.ReadAt(entries, firstPage*8); err != nil || len(mapping)%pageSize != 0 {
+	if len(mapping)%pageSize != 0 {
 		return nil, false
 	}
+	firstPage := int64(uintptr(unsafe.Pointer(unsafe.SliceData(mapping))) / uintptr(pageSize))
+	buffer := entryBuffers.Get().(*[]byte)
+	defer entryBuffers.Put(buffer)
+	size := len(mapping) / pageSize * 8
+	*buffer = slices.Grow((*buffer)[:0], size)
+	entries := (*buffer)[:size]
+	if _, err := pageMap.ReadAt(entries, firstPage*8); err != nil {
+		return nil, false
+	}
+	offsets = make([]int, 0, 64)
 	for at := 0; at < len(entries); at += 8 {
 		entry := binary.NativeEndian.Uint64(entries[at:])
 		if entry&pageSwapped != 0 || entry&(pagePresent|pageFromFile) == pagePresent {
@@ -67,4 +77,14 @@ func readPageMap(pageMap *os.File, mapping []byte) (offsets []int, known bool) {
 		}
 	}
 	return offsets, true
+}
+
+var entryBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// revertPages frees pages of a private mapping, which then read as what they were
+// mapped from. If it fails, as on locked memory, they stay as they are.
+func revertPages(pages []byte) {
+	if len(pages) > 0 {
+		_ = unix.Madvise(pages, unix.MADV_DONTNEED)
+	}
 }

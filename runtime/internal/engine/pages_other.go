@@ -3,3 +3,5 @@
 package engine
 
 func privatePages([]byte) (offsets []int, known bool) { return nil, false }
+
+func revertPages([]byte) {}
