@@ -1,8 +1,6 @@
 package sdk
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -82,11 +80,7 @@ func (r *Run) Cite(source, quote string) {
 // Check returns why the host would refuse a result, such as output that does
 // not fit its schema, and whether it would flag it.
 func (r *Run) Check(result abi.Result) (abi.CheckReply, error) {
-	encoded, err := abi.Encode(content{Result: result})
-	if err != nil {
-		return abi.CheckReply{}, fmt.Errorf("encode the result: %w", err)
-	}
-	return request[abi.CheckReply](r, abi.Request{Op: abi.OpCheck, Result: encoded})
+	return present[abi.CheckReply](r, abi.OpCheck, result)
 }
 
 // Checkpoint sets the partial result to return if the run later fails, whether
@@ -106,38 +100,8 @@ func (r *Run) failed(err error) abi.Result {
 	return result
 }
 
-// content is the part of a result that is the guest's to give.
-type content struct {
-	abi.Result
-	// These hide the host's fields of the same names.
-	OK    *struct{} `json:"ok,omitempty"`
-	Usage *struct{} `json:"usage,omitempty"`
-}
-
 func (r *Run) submit(op abi.Op, result abi.Result) error {
 	result.Evidence = slices.Concat(result.Evidence, r.evidence)
-	encoded, err := abi.Encode(content{Result: result})
-	if err != nil {
-		return fmt.Errorf("encode the result: %w", err)
-	}
-	_, err = request[struct{}](r, abi.Request{Op: op, Result: encoded})
+	_, err := present[struct{}](r, op, result)
 	return err
-}
-
-func request[T any](r *Run, message abi.Request) (value T, err error) {
-	encoded, err := abi.Encode(message)
-	if err != nil {
-		return value, fmt.Errorf("encode the %s request: %w", message.Op, err)
-	}
-	// Not abi.Decode: a later host may add fields.
-	var reply abi.Reply[T]
-	switch err := json.Unmarshal(r.send(encoded), &reply); {
-	case err != nil:
-		return value, fmt.Errorf("decode the reply to %s: %w", message.Op, err)
-	case reply.Error != nil:
-		return value, reply.Error
-	case reply.OK == nil:
-		return value, errors.New("the host's reply is empty")
-	}
-	return *reply.OK, nil
 }

@@ -24,6 +24,7 @@ package sdk
 
 import (
 	"cmp"
+	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,9 +55,19 @@ func HandleEntry[In, Out any](name string, agent func(*Run, In) (Out, error)) {
 		panic(fmt.Sprintf("sdk: the entry %q is handled twice", name))
 	}
 	entries[name] = func(run *Run) abi.Result { return invoke(run, agent) }
-	// encoding/json studies each type on first use. Here that happens before the snapshot.
-	_, _ = json.Marshal([]In(nil))
-	_, _ = json.Marshal([]Out(nil))
+	study[In]()
+	study[Out]()
+}
+
+// study does before the snapshot what encoding/json and Go's runtime do when they
+// first meet a type. It calls none of the type's methods.
+func study[T any]() {
+	_, _ = json.Marshal([]T(nil))
+	for _, value := range []any{new(T), *new(T)} {
+		_, _ = value.(json.Unmarshaler)
+		_, _ = value.(encoding.TextUnmarshaler)
+		_, _ = value.(fmt.Stringer)
+	}
 }
 
 // Serve runs agent once against a host that answers through send. It is for
@@ -69,7 +80,7 @@ func serve(send func([]byte) []byte, agent func(*Run) abi.Result) {
 	run := &Run{send: send}
 	var result abi.Result
 	var err error
-	if run.BriefReply, err = request[abi.BriefReply](run, abi.Request{Op: abi.OpBrief}); err == nil {
+	if run.BriefReply, err = exchange[abi.BriefReply](run, abi.OpBrief, []byte(briefRequest)); err == nil {
 		result = agent(run)
 	} else {
 		result = run.failed(err)

@@ -36,7 +36,7 @@ func serveEntry(run *Run) abi.Result {
 func init() {
 	_, _ = json.Marshal(struct {
 		Requests []abi.Request
-		Contents []content
+		Contents []*presentation
 		Briefs   []abi.Reply[abi.BriefReply]
 		Chats    []abi.Reply[abi.ChatReply]
 		Counts   []abi.Reply[abi.CountReply]
