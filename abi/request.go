@@ -84,17 +84,24 @@ func ParseRequest(data []byte) (*Request, error) {
 	if !utf8.Valid(data) {
 		return nil, errors.New("the request is not valid UTF-8")
 	}
-	if len(data) > maxListItems && countListItems(data) > maxListItems {
-		return nil, fmt.Errorf("the request's lists hold more than %d items", maxListItems)
-	}
 	request := new(Request)
-	if err := Decode(data, request); err != nil {
-		return nil, err
+	if !readPlain(data, request) {
+		*request = Request{}
+		if err := decodeBounded(data, request); err != nil {
+			return nil, err
+		}
 	}
 	if err := request.validate(); err != nil {
 		return nil, fmt.Errorf("op %.40q: %w", request.Op, err)
 	}
 	return request, nil
+}
+
+func decodeBounded(data []byte, request *Request) error {
+	if len(data) > maxListItems && countListItems(data) > maxListItems {
+		return fmt.Errorf("the request's lists hold more than %d items", maxListItems)
+	}
+	return Decode(data, request)
 }
 
 func (r *Request) validate() error {

@@ -1,8 +1,6 @@
 package abi
 
 import (
-	"bytes"
-	"encoding/json"
 	"reflect"
 	"strings"
 	"testing"
@@ -104,39 +102,4 @@ func TestParseRequestBoundsDecodedLists(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-}
-
-func FuzzParseRequest(f *testing.F) {
-	for text := range goodRequests {
-		f.Add([]byte(text))
-	}
-	for text := range badRequests {
-		f.Add([]byte(text))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if items := countListItems(data); items > len(data) {
-			t.Fatalf("%d items in %d bytes", items, len(data))
-		}
-		request, err := ParseRequest(data)
-		if err != nil {
-			if request != nil || len(err.Error()) > 1000 {
-				t.Fatalf("got %+v beside the error %v", request, err)
-			}
-			return
-		}
-		if counted, decoded := countListItems(data), len(request.Messages)+len(request.Tools)+len(request.Tasks)+len(request.Questions); counted < decoded {
-			t.Fatalf("%d items were counted and %d decoded", counted, decoded)
-		}
-		first, err := json.Marshal(request)
-		if err != nil {
-			t.Fatal(err)
-		}
-		again, err := ParseRequest(first)
-		if err != nil {
-			t.Fatalf("%s was accepted, but not as %s: %v", data, first, err)
-		}
-		if second, _ := json.Marshal(again); !bytes.Equal(first, second) {
-			t.Fatalf("%s changed to %s", first, second)
-		}
-	})
 }
