@@ -20,25 +20,33 @@ type presentation struct {
 
 // content is the part of a result that is the guest's to give.
 type content struct {
-	Status        abi.Status      `json:"status,omitempty"`
-	Conclusion    string          `json:"conclusion,omitempty"`
-	Output        json.RawMessage `json:"output,omitempty"`
-	Confidence    float64         `json:"confidence,omitempty"`
-	Evidence      []abi.Evidence  `json:"evidence,omitempty"`
-	Assumptions   []string        `json:"assumptions,omitempty"`
-	Uncertainties []string        `json:"uncertainties,omitempty"`
-	Questions     []string        `json:"questions,omitempty"`
-	Truncated     bool            `json:"truncated,omitempty"`
-	Handoff       *abi.Handoff    `json:"handoff,omitempty"`
-	Failure       *abi.Failure    `json:"failure,omitempty"`
+	Status        abi.Status     `json:"status,omitempty"`
+	Conclusion    string         `json:"conclusion,omitempty"`
+	Output        any            `json:"output,omitempty"`
+	Confidence    float64        `json:"confidence,omitempty"`
+	Evidence      []abi.Evidence `json:"evidence,omitempty"`
+	Assumptions   []string       `json:"assumptions,omitempty"`
+	Uncertainties []string       `json:"uncertainties,omitempty"`
+	Questions     []string       `json:"questions,omitempty"`
+	Truncated     bool           `json:"truncated,omitempty"`
+	Handoff       *abi.Handoff   `json:"handoff,omitempty"`
+	Failure       *abi.Failure   `json:"failure,omitempty"`
 }
 
-func present[T any](r *Run, op abi.Op, result abi.Result) (value T, err error) {
-	encoded, err := abi.Encode(&presentation{op, content{
-		Status: result.Status, Conclusion: result.Conclusion, Output: result.Output, Confidence: result.Confidence,
-		Evidence: result.Evidence, Assumptions: result.Assumptions, Uncertainties: result.Uncertainties,
-		Questions: result.Questions, Truncated: result.Truncated, Handoff: result.Handoff, Failure: result.Failure,
-	}})
+func contentOf(result abi.Result) content {
+	given := content{
+		Status: result.Status, Conclusion: result.Conclusion, Confidence: result.Confidence, Evidence: result.Evidence,
+		Assumptions: result.Assumptions, Uncertainties: result.Uncertainties, Questions: result.Questions,
+		Truncated: result.Truncated, Handoff: result.Handoff, Failure: result.Failure,
+	}
+	if len(result.Output) > 0 {
+		given.Output = result.Output
+	}
+	return given
+}
+
+func present[T any](r *Run, op abi.Op, result content) (value T, err error) {
+	encoded, err := abi.Encode(&presentation{op, result})
 	if err != nil {
 		return value, fmt.Errorf("encode the result: %w", err)
 	}

@@ -16,7 +16,7 @@ type Run struct {
 	abi.BriefReply
 	send     func([]byte) []byte
 	evidence []abi.Evidence
-	partial  abi.Result
+	partial  content
 	// planned holds the handles that belong to plans, and arrived the results
 	// that came while others were being waited for.
 	planned map[int]bool
@@ -80,27 +80,21 @@ func (r *Run) Cite(source, quote string) {
 // Check returns why the host would refuse a result, such as output that does
 // not fit its schema, and whether it would flag it.
 func (r *Run) Check(result abi.Result) (abi.CheckReply, error) {
-	return present[abi.CheckReply](r, abi.OpCheck, result)
+	return present[abi.CheckReply](r, abi.OpCheck, contentOf(result))
 }
 
 // Checkpoint sets the partial result to return if the run later fails, whether
 // by an overrun, an error or a panic.
 func (r *Run) Checkpoint(result abi.Result) error {
-	err := r.submit(abi.OpCheckpoint, result)
+	partial := contentOf(result)
+	err := r.submit(abi.OpCheckpoint, partial)
 	if err == nil {
-		r.partial = result
+		r.partial = partial
 	}
 	return err
 }
 
-// failed keeps the last checkpoint, which a finish request would otherwise replace.
-func (r *Run) failed(err error) abi.Result {
-	result := r.partial
-	result.Status, result.Failure = abi.Failed, abi.Failf(abi.AgentFailed, "%v", err)
-	return result
-}
-
-func (r *Run) submit(op abi.Op, result abi.Result) error {
+func (r *Run) submit(op abi.Op, result content) error {
 	result.Evidence = slices.Concat(result.Evidence, r.evidence)
 	_, err := present[struct{}](r, op, result)
 	return err

@@ -37,7 +37,7 @@ import (
 // and found nothing. The run then ends as empty, which is a success.
 var ErrNothingFound = errors.New("nothing was found")
 
-var entries = map[string]func(*Run) abi.Result{}
+var entries = map[string]entry{}
 
 // Handle makes agent the module's main agent. Call it from init: main never runs.
 //
@@ -54,7 +54,7 @@ func HandleEntry[In, Out any](name string, agent func(*Run, In) (Out, error)) {
 	if entries[name] != nil {
 		panic(fmt.Sprintf("sdk: the entry %q is handled twice", name))
 	}
-	entries[name] = func(run *Run) abi.Result { return invoke(run, agent) }
+	entries[name] = untyped(agent)
 	study[In]()
 	study[Out]()
 }
@@ -73,62 +73,71 @@ func study[T any]() {
 // Serve runs agent once against a host that answers through send. It is for
 // tests and other transports: a Wasm agent needs only [Handle].
 func Serve[In, Out any](send func(request []byte) (reply []byte), agent func(*Run, In) (Out, error)) {
-	serve(send, func(run *Run) abi.Result { return invoke(run, agent) })
+	serve(send, untyped(agent))
 }
 
-func serve(send func([]byte) []byte, agent func(*Run) abi.Result) {
+// An entry is an agent with its input and output turned into the ABI's.
+type entry func(*Run) (content, error)
+
+func serve(send func([]byte) []byte, agent entry) {
 	run := &Run{send: send}
-	var result abi.Result
-	var err error
-	if run.BriefReply, err = exchange[abi.BriefReply](run, abi.OpBrief, []byte(briefRequest)); err == nil {
-		result = agent(run)
-	} else {
-		result = run.failed(err)
-	}
-	if err := run.submit(abi.OpFinish, result); err != nil {
-		_ = run.submit(abi.OpFinish, run.failed(err))
+	if err := attempt(run, agent); err != nil {
+		// The last checkpoint is kept, which a finish request would otherwise replace.
+		failed := run.partial
+		failed.Status, failed.Failure = abi.Failed, abi.Failf(abi.AgentFailed, "%v", err)
+		_ = run.submit(abi.OpFinish, failed)
 	}
 }
 
-func invoke[In, Out any](run *Run, agent func(*Run, In) (Out, error)) (result abi.Result) {
+func attempt(run *Run, agent entry) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			debug.PrintStack()
-			result = run.failed(fmt.Errorf("panic: %v", cause))
+			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	var in In
-	if len(run.Brief.Input) > 0 {
-		if err := abi.Decode(run.Brief.Input, &in); err != nil {
-			return run.failed(fmt.Errorf("the brief's input: %w", err))
-		}
-	} else if goal, wanted := any(&in).(*string); wanted {
-		*goal = run.Brief.Goal
+	if run.BriefReply, err = exchange[abi.BriefReply](run, abi.OpBrief, []byte(briefRequest)); err != nil {
+		return err
 	}
-	out, err := agent(run, in)
-	switch {
-	case errors.Is(err, ErrNothingFound):
-		return abi.Result{Status: abi.Empty, Conclusion: err.Error()}
-	case err != nil:
-		return run.failed(err)
+	result, err := agent(run)
+	if errors.Is(err, ErrNothingFound) {
+		result = content{Status: abi.Empty, Conclusion: err.Error()}
+	} else if err != nil {
+		return err
 	}
-	if result, err = resultOf(out); err != nil {
-		return run.failed(fmt.Errorf("encode the output: %w", err))
-	}
-	return result
+	return run.submit(abi.OpFinish, result)
 }
 
-func resultOf(out any) (result abi.Result, err error) {
-	switch out := out.(type) {
-	case string:
-		return abi.Result{Conclusion: out}, nil
-	case abi.Result:
-		return out, nil
-	case *abi.Result:
-		return *cmp.Or(out, &result), nil
-	case fmt.Stringer:
-		result.Conclusion = out.String()
+func untyped[In, Out any](agent func(*Run, In) (Out, error)) entry {
+	return func(run *Run) (content, error) {
+		var in In
+		if len(run.Brief.Input) > 0 {
+			if err := abi.Decode(run.Brief.Input, &in); err != nil {
+				return content{}, fmt.Errorf("the brief's input: %w", err)
+			}
+		} else if goal, wanted := any(&in).(*string); wanted {
+			*goal = run.Brief.Goal
+		}
+		out, err := agent(run, in)
+		if err != nil {
+			return content{}, err
+		}
+		return resultOf(out), nil
 	}
-	result.Output, err = abi.Encode(out)
-	return result, err
+}
+
+func resultOf(out any) content {
+	switch out := out.(type) {
+	case nil:
+		return content{Output: json.RawMessage("null")}
+	case string:
+		return content{Conclusion: out}
+	case abi.Result:
+		return contentOf(out)
+	case *abi.Result:
+		return contentOf(*cmp.Or(out, &abi.Result{}))
+	case fmt.Stringer:
+		return content{Conclusion: out.String(), Output: out}
+	}
+	return content{Output: out}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -59,6 +60,8 @@ func TestOutput(t *testing.T) {
 		"stringer":      {out: point{1, 2}, status: abi.Done, conclusion: "(1, 2)", output: `{"X":1,"Y":2}`},
 		"result":        {out: abi.Result{Status: abi.Empty, Conclusion: "no"}, status: abi.Empty, conclusion: "no"},
 		"nil result":    {out: (*abi.Result)(nil), status: abi.Done},
+		"nil":           {out: nil, status: abi.Done, output: "null"},
+		"empty list":    {out: []int{}, status: abi.Done, output: "[]"},
 		"nothing found": {err: fmt.Errorf("in a.md, %w", sdk.ErrNothingFound), status: abi.Empty, conclusion: "in a.md, nothing was found"},
 	} {
 		got := returning(c.out, c.err)
@@ -70,7 +73,7 @@ func TestOutput(t *testing.T) {
 
 func TestFailures(t *testing.T) {
 	wantFailure(t, returning("ignored", errors.New("no luck")), "no luck")
-	wantFailure(t, returning(math.NaN(), nil), "encode the output")
+	wantFailure(t, returning(math.NaN(), nil), "encode the result: json: unsupported value: NaN")
 	wantFailure(t, returning(abi.Result{Output: json.RawMessage("{")}, nil), "encode the result")
 	wantFailure(t, returning((*point)(nil), nil), "panic: ")
 }
@@ -122,5 +125,27 @@ func TestRepliesOfAnotherHost(t *testing.T) {
 		if !strings.Contains(last, `"op":"finish"`) || !strings.Contains(last, want) {
 			t.Errorf("after %s the agent ended with %s, want %s", reply, last, want)
 		}
+	}
+}
+
+func TestEveryFieldThatIsTheGuestsReachesTheHost(t *testing.T) {
+	given := abi.Result{
+		Status: abi.Failed, Conclusion: "a", Output: json.RawMessage(`{"b":1}`), Confidence: 0.5,
+		Evidence: []abi.Evidence{{Source: "c", Quote: "d"}}, Assumptions: []string{"e"}, Uncertainties: []string{"f"},
+		Questions: []string{"g"}, Truncated: true, Handoff: &abi.Handoff{Goal: "h"}, Failure: abi.Failf(abi.AgentFailed, "i"),
+	}
+	var sent abi.Result
+	sdk.Serve(func(encoded []byte) []byte {
+		request, err := abi.ParseRequest(encoded)
+		if err == nil && request.Op == abi.OpFinish {
+			err = abi.Decode(request.Result, &sent)
+		}
+		if err != nil {
+			t.Error(err)
+		}
+		return []byte(`{"ok":{}}`)
+	}, func(*sdk.Run, string) (abi.Result, error) { return given, nil })
+	if !reflect.DeepEqual(sent, given) {
+		t.Errorf("the host got\n%+v, want\n%+v", sent, given)
 	}
 }

@@ -25,11 +25,11 @@ func sendToHost(request []byte) []byte {
 	return reply
 }
 
-func serveEntry(run *Run) abi.Result {
+func serveEntry(run *Run) (content, error) {
 	if agent := entries[run.Entry]; agent != nil {
 		return agent(run)
 	}
-	return run.failed(fmt.Errorf("the module handles no entry %q: call sdk.Handle or sdk.HandleEntry from init", run.Entry))
+	return content{}, fmt.Errorf("the module handles no entry %q: call sdk.Handle or sdk.HandleEntry from init", run.Entry)
 }
 
 // init has encoding/json study the ABI's types before the snapshot, so that no run has to.
