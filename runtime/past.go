@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 )
 
@@ -116,7 +117,7 @@ func (r *Runtime) readPast(ctx context.Context, spec Spec) (*past, error) {
 		if attempt > spec.Attempt || attempt == spec.Attempt && spec.Takeover == 0 {
 			continue
 		}
-		atPath[kept.Start.Path] = p.add(kept, atPath[parentOf(kept.Start.Path)])
+		atPath[kept.Start.Path] = p.add(kept, atPath[lineage.Parent(kept.Start.Path)])
 		if attempt < spec.Attempt && spec.Path == rootPath {
 			err = p.noteInterruption(ctx, kept, &p.interrupted)
 		} else if attempt == spec.Attempt && kept.Start.Path == spec.Path {

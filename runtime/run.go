@@ -13,6 +13,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 )
 
@@ -58,7 +59,7 @@ type Grants struct {
 }
 
 const (
-	rootPath   = "0"
+	rootPath   = lineage.Root
 	runIDBytes = 8
 )
 

@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -73,8 +72,6 @@ type Report struct {
 }
 
 func (s Spec) account() string { return s.Run + "/" + s.Path }
-
-func parentOf(path string) string { return path[:max(strings.LastIndexByte(path, '.'), 0)] }
 
 // bare is what is worth keeping of a child that has ended.
 func (s Spec) bare() Spec {

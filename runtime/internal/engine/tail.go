@@ -1,6 +1,10 @@
 package engine
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/airlock/airlock/internal/runes"
+)
 
 const (
 	tailBytes      = 16 << 10
@@ -38,8 +42,5 @@ func (t *tail) lastWords() string {
 		start = strings.LastIndex(text, "\n")
 	}
 	line, _, _ := strings.Cut(text[start+1:], "\n")
-	if len(line) > lastWordsBytes {
-		return strings.ToValidUTF8(line[:lastWordsBytes], "") + "…"
-	}
-	return line
+	return runes.Clip(line, lastWordsBytes, "…")
 }

@@ -67,3 +67,9 @@ func inBackground(call func() error) <-chan error {
 	go func() { done <- call() }()
 	return done
 }
+
+// exec runs a statement now.
+func (t *tx) exec(ctx context.Context, sql string, args ...any) error {
+	t.queue(sql, args...)
+	return t.flush(ctx)
+}

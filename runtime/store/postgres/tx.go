@@ -51,12 +51,6 @@ func (t *tx) flushCallbacks(ctx context.Context) error {
 	return t.fault
 }
 
-// exec runs a statement now.
-func (t *tx) exec(ctx context.Context, sql string, args ...any) error {
-	t.queue(sql, args...)
-	return t.flush(ctx)
-}
-
 // row runs a query when its result is scanned. Scan returns [pgx.ErrNoRows] if there is none.
 func (t *tx) row(ctx context.Context, sql string, args ...any) pgx.Row {
 	return scanner(func(into ...any) error {
