@@ -3,16 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/url"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -20,7 +16,6 @@ import (
 
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/server"
-	"github.com/airlock/airlock/runtime/store/postgres"
 	"github.com/airlock/airlock/runtime/tenant"
 )
 
@@ -118,37 +113,6 @@ func (f *serveFlags) serve(ctx context.Context, stdout, stderr io.Writer) error 
 	return served.Serve(ctx, listener)
 }
 
-func (f *serveFlags) newListener(ctx context.Context) (_ net.Listener, address string, _ error) {
-	host, _, err := net.SplitHostPort(f.listen)
-	if err != nil {
-		return nil, "", fmt.Errorf("--listen %q is not of the form HOST:PORT, such as 127.0.0.1:8420", f.listen)
-	}
-	if (f.certFile == "") != (f.keyFile == "") {
-		return nil, "", errors.New("--tls-cert and --tls-key go together")
-	}
-	var secure *tls.Config
-	if f.certFile != "" {
-		pair, err := tls.LoadX509KeyPair(f.certFile, f.keyFile)
-		if err != nil {
-			return nil, "", fmt.Errorf("read --tls-cert and --tls-key: %w", err)
-		}
-		secure = &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"h2", "http/1.1"}}
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.listen)
-	if err != nil {
-		return nil, "", fmt.Errorf("%w (setting: listen)", err)
-	}
-	bound := listener.Addr().(*net.TCPAddr)
-	if bound.IP.IsUnspecified() {
-		host = "localhost"
-	}
-	f.options.Hosts = append(f.options.Hosts, net.JoinHostPort(host, fmt.Sprint(bound.Port)))
-	if address = f.options.Hosts[len(f.options.Hosts)-1]; secure != nil {
-		return tls.NewListener(listener, secure), "https://" + address, nil
-	}
-	return listener, "http://" + address, nil
-}
-
 func showFirstToken(ctx context.Context, tokens tenant.Tokens, stdout io.Writer) error {
 	if existing, err := tokens.List(ctx); err != nil || len(existing) > 0 {
 		return err
@@ -158,50 +122,4 @@ func showFirstToken(ctx context.Context, tokens tenant.Tokens, stdout io.Writer)
 		_, err = fmt.Fprintln(stdout, "Your token, which is shown only once:", secret)
 	}
 	return err
-}
-
-// whereabouts are the folder and the servers that the failures of a store, a cluster or a model name.
-func (s *service) whereabouts(ctx context.Context, temporal string) []string {
-	places := namesOf(ctx, temporal)
-	if shared, isShared := s.store.(*postgres.Store); isShared {
-		address := strings.TrimPrefix(shared.String(), "postgres://")
-		places = append(append(places, shared.String()), namesOf(ctx, address[:strings.LastIndexByte(address, '/')])...)
-	} else if file, chosen, _ := s.storeURL(); chosen {
-		places = append(places, absolute(file))
-	}
-	if dir, err := filepath.Abs(string(s.home)); err == nil && s.home != "" {
-		places = append(places, dir)
-	}
-	addresses := []string{s.baseURL()}
-	for _, model := range s.settings.Models {
-		addresses = append(addresses, model.BaseURL)
-	}
-	for _, address := range addresses {
-		if u, err := url.Parse(address); err == nil && u.Host != "" {
-			if places = append(places, u.Scheme+"://"+u.Host); u.Port() != "" {
-				places = append(places, u.Host)
-			}
-		}
-	}
-	return places
-}
-
-// namesOf returns the ways in which an error spells a server's host and port.
-func namesOf(ctx context.Context, address string) []string {
-	names := []string{address}
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return names
-	}
-	// A name of one word, or a loopback address, is too common in other text.
-	if strings.ContainsAny(host, "./") && !net.ParseIP(host).IsLoopback() {
-		names = append(names, host)
-	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	found, _ := net.DefaultResolver.LookupHost(ctx, host)
-	for _, ip := range found {
-		names = append(names, net.JoinHostPort(ip, port))
-	}
-	return names
 }

@@ -7,34 +7,11 @@ import (
 	"fmt"
 
 	"github.com/airlock/airlock/abi"
-	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/internal/coordination"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/postgres"
 )
-
-// A ticket names one instance in one attempt. It is all that Temporal is told.
-type ticket struct {
-	Tenant    string `json:"tenant,omitempty"`
-	Workspace string `json:"workspace,omitempty"`
-	Run       string `json:"run"`
-	Attempt   int    `json:"attempt,omitempty"`
-	Path      string `json:"path"`
-}
-
-func ticketOf(spec runtime.Spec) ticket {
-	return ticket{Tenant: spec.Tenant, Workspace: spec.Workspace, Run: spec.Run, Attempt: spec.Attempt, Path: spec.Path}
-}
-
-// key begins with the childPrefix of the instance's parent, and of no other.
-func (t ticket) key() string {
-	parent := t
-	parent.Path = lineage.Parent(t.Path)
-	return parent.childPrefix() + t.Path
-}
-
-func (t ticket) childPrefix() string { return fmt.Sprintf("%s@%d/%s/", t.Run, t.Attempt, t.Path) }
 
 // A slot is a kind of letter between an instance and whoever launched it.
 type slot string
@@ -71,36 +48,6 @@ type answer struct {
 	To      string   `json:"to"`
 	Answers []string `json:"answers,omitempty"`
 	Error   *cause   `json:"error,omitempty"`
-}
-
-// A cause is an error that keeps its kind on the way to another process.
-type cause struct {
-	Failure   *abi.Failure `json:"failure,omitempty"`
-	Deadline  bool         `json:"deadline,omitempty"`
-	Cancelled bool         `json:"cancelled,omitempty"`
-	Text      string       `json:"text"`
-}
-
-func causeOf(err error) *cause {
-	if err == nil {
-		return nil
-	}
-	failure, _ := errors.AsType[*abi.Failure](err)
-	return &cause{failure, errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled), err.Error()}
-}
-
-func (c *cause) err() error {
-	switch {
-	case c == nil:
-		return nil
-	case c.Failure != nil:
-		return c.Failure
-	case c.Deadline:
-		return context.DeadlineExceeded
-	case c.Cancelled:
-		return context.Canceled
-	}
-	return errors.New(c.Text)
 }
 
 // mail keeps letters on the store's shelf. A write under a claim that has been lost fails.
