@@ -91,10 +91,5 @@ func (r *request) rejectedField(c *complaint) string {
 // mentions reports whether the guest's own text holds a word. Servers quote
 // that text in errors, and one guest must not change what is sent for all.
 func (r *request) mentions(word string) bool {
-	for _, value := range r.amendments {
-		if bytes.Contains(bytes.ToLower(value), []byte(word)) {
-			return true
-		}
-	}
-	return false
+	return bytes.Contains(bytes.ToLower(r.head[:r.guestBytes]), []byte(word))
 }

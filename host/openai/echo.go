@@ -15,6 +15,15 @@ type echo struct {
 	Calls map[string]json.RawMessage `json:"calls,omitempty"`
 }
 
+func parseEcho(data json.RawMessage) (echo, error) {
+	if len(data) == 0 {
+		return echo{}, nil
+	}
+	var e echo
+	err := json.Unmarshal(data, &e)
+	return e, err
+}
+
 // echo returns nil if the server needs nothing back.
 func (r *reply) echo(calls []abi.ToolCall) json.RawMessage {
 	if len(calls) == 0 {

@@ -12,6 +12,8 @@ import (
 const (
 	maxEventBytes = 8 << 20
 	maxDrainBytes = 4 << 10
+	// readBytes is small because each waiting call has it, and the connection buffers already.
+	readBytes = 512
 )
 
 var errEventTooLong = errors.New("event too long")
@@ -34,7 +36,7 @@ type eventReader struct {
 }
 
 func newEventReader(body io.ReadCloser, maxBytes int64) *eventReader {
-	return &eventReader{Closer: body, source: bufio.NewReader(http.MaxBytesReader(nil, body, maxBytes))}
+	return &eventReader{Closer: body, source: bufio.NewReaderSize(http.MaxBytesReader(nil, body, maxBytes), readBytes)}
 }
 
 func (r *eventReader) Read(p []byte) (int, error) {
