@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/tokens"
 )
 
 // A family is an instance's children. Those that wait their turn hold no
@@ -19,6 +20,8 @@ type family struct {
 	ctx        context.Context
 	cancel     context.CancelCauseFunc
 	goroutines sync.WaitGroup
+
+	preamble tokens.Preamble
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -40,7 +43,7 @@ func isOrphaned(cause error) bool { return *asFailure(cause) == *errOrphaned }
 
 func (f *family) start(parent *gate, children []*child, due bool) {
 	if f.parent == nil {
-		f.ctx, f.cancel = context.WithCancelCause(parent.ctx)
+		f.ctx, f.cancel = context.WithCancelCause(context.WithValue(parent.ctx, familyKey{}, f))
 		f.parent, f.changed.L = parent, &f.mu
 	}
 	f.children = append(f.children, children...)

@@ -56,7 +56,8 @@ type echoKey struct {
 
 // prepare returns the prompt for a chat or count request, and its size.
 func (g *gate) prepare(x *exchange, model *meteredModel) (host.Prompt, tokens.Count, error) {
-	prompt := host.Prompt{Chat: x.Chat, Count: model.counter.Text}
+	conversation := g.conversationWith(model)
+	prompt := host.Prompt{Chat: x.Chat, Count: conversation.Text}
 	prompt.Model = ""
 	for i, message := range x.Messages {
 		if len(message.ToolCalls) == 0 {
@@ -73,7 +74,7 @@ func (g *gate) prepare(x *exchange, model *meteredModel) (host.Prompt, tokens.Co
 			defer func() { g.dialogue.echoes[key] = echo }()
 		}
 	}
-	count, err := g.dialogue.with(model).Prompt(x.Chat, prompt.Echoes, x.burnCounting)
+	count, err := conversation.Prompt(x.Chat, prompt.Echoes, x.burnCounting)
 	return prompt, count, err
 }
 

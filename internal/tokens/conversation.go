@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"maps"
+	"sync"
+	"unsafe"
 
 	"github.com/airlock/airlock/abi"
 )
@@ -19,7 +21,7 @@ const (
 	formatFraming  = 16
 )
 
-// maxRemembered holds a conversation's memory to about 1 MiB.
+// maxRemembered holds a conversation's texts, its blocks and a preamble to under 1 MiB each.
 const maxRemembered = 4096
 
 // A Count is the size of a prompt.
@@ -34,14 +36,26 @@ type Count struct {
 }
 
 // A Conversation counts one agent's prompts. Each mostly repeats the one
-// before, so it remembers the texts that it has counted. It is not safe for
-// concurrent use.
+// before, so it remembers the texts that it has counted.
 type Conversation struct {
 	counter *Counter
-	// The key is a cryptographic hash because a guest that found a collision
-	// could pass a long text off as a short one.
-	known map[[sha256.Size]byte]remembered
+
+	// mu is for Text, which a model may call whenever it likes.
+	mu    sync.Mutex
+	known map[digest]remembered
 	turn  uint64
+	// blocks stand for the last prompt's texts that known had no room for.
+	blocks map[digest]tally
+	share  *share
+}
+
+// A digest is a cryptographic hash because a guest that found a collision
+// could pass a long text off as a short one.
+type digest [sha256.Size]byte
+
+// digestOf spares a copy of each text. The hash only reads it.
+func digestOf(text string) digest {
+	return sha256.Sum256(unsafe.Slice(unsafe.StringData(text), len(text)))
 }
 
 type remembered struct {
@@ -51,7 +65,19 @@ type remembered struct {
 
 // Conversation returns a conversation that has seen nothing yet.
 func (c *Counter) Conversation() *Conversation {
-	return &Conversation{counter: c, known: map[[sha256.Size]byte]remembered{}}
+	return &Conversation{counter: c, known: map[digest]remembered{}}
+}
+
+// Text is [Counter.Text], but only hashes a text that was in a prompt.
+func (c *Conversation) Text(text string) int64 {
+	key := digestOf(text)
+	c.mu.Lock()
+	entry, known := c.known[key]
+	c.mu.Unlock()
+	if known {
+		return entry.size.tokens()
+	}
+	return c.counter.Text(text)
 }
 
 // Prompt counts all that a chat request sends: messages, tool calls, tool
@@ -59,77 +85,50 @@ func (c *Counter) Conversation() *Conversation {
 // into the messages.
 //
 // Unless work is nil, Prompt calls it before each part of new text, of at most
-// 16 KiB, and returns its first error. Text seen before is only hashed.
+// 16 KiB, and returns its first error. Text seen before is only hashed. What is new
+// depends on this conversation's earlier prompts alone, since work sets a run's fuel.
 func (c *Conversation) Prompt(chat abi.Chat, echoes map[int]json.RawMessage, work func(bytes int64) error) (Count, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.turn++
 	defer c.makeRoom()
 
-	var total tally
-	var err error
-	add := func(framing int64, texts ...string) {
-		total.byKind[kindASCII] += framing
-		for _, text := range texts {
-			if err == nil && text != "" {
-				var size tally
-				size, err = c.text(text, work)
-				total.add(size)
-			}
-		}
-	}
-
-	add(replyFraming)
+	p := pass{Conversation: c, work: work}
+	p.add(nil, replyFraming)
 	items := int64(len(chat.Messages) + len(chat.Tools))
 	for i, message := range chat.Messages {
-		add(messageFraming, message.Content, message.ToolCallID, string(echoes[i]))
+		shared := c.share.forMessage(i, message.Role)
+		p.add(shared, messageFraming, message.Content, message.ToolCallID, string(echoes[i]))
 		for _, call := range message.ToolCalls {
-			add(callFraming, call.ID, call.Name, call.Arguments)
+			p.add(shared, callFraming, call.ID, call.Name, call.Arguments)
 			items++
 		}
 	}
 	if len(chat.Tools) > 0 {
-		add(toolsFraming)
+		p.add(nil, toolsFraming)
 	}
 	for _, tool := range chat.Tools {
-		add(toolFraming, tool.Name, tool.Description, string(tool.Parameters))
+		p.add(c.share, toolFraming, tool.Name, tool.Description, string(tool.Parameters))
 	}
 	if format := chat.ResponseFormat; format != nil && format.Type != "text" {
-		add(formatFraming)
+		p.add(nil, formatFraming)
 		if format.JSONSchema != nil {
-			add(0, format.JSONSchema.Name, string(format.JSONSchema.Schema))
+			p.add(nil, 0, format.JSONSchema.Name, string(format.JSONSchema.Schema))
 		}
 	}
-	if err != nil {
-		return Count{}, err
+	if p.endBlock(); p.err != nil {
+		return Count{}, p.err
 	}
-	reserve := c.counter.reserve(total, items, len(chat.Tools) > 0)
-	return Count{Plain: total.tokens(), Reserve: reserve, tally: total}, nil
-}
-
-func (c *Conversation) text(text string, work func(int64) error) (tally, error) {
-	key := sha256.Sum256([]byte(text))
-	entry, known := c.known[key]
-	if !known {
-		for part := range parts(text) {
-			if work != nil {
-				if err := work(int64(len(part))); err != nil {
-					return tally{}, err
-				}
-			}
-			entry.size.add(c.counter.table().count(part))
-		}
-	}
-	if known || len(c.known) < maxRemembered {
-		entry.lastTurn = c.turn
-		c.known[key] = entry
-	}
-	return entry.size, nil
+	c.blocks = p.usedBlocks
+	reserve := c.counter.reserve(p.total, items, len(chat.Tools) > 0)
+	return Count{Plain: p.total.tokens(), Reserve: reserve, tally: p.total}, nil
 }
 
 // makeRoom forgets, once memory is full, what the last prompt did not use.
 // Evicting during a prompt would drop each text just before it is needed again.
 func (c *Conversation) makeRoom() {
 	if len(c.known) >= maxRemembered {
-		maps.DeleteFunc(c.known, func(_ [sha256.Size]byte, entry remembered) bool {
+		maps.DeleteFunc(c.known, func(_ digest, entry remembered) bool {
 			return entry.lastTurn != c.turn
 		})
 	}

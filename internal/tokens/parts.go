@@ -21,10 +21,17 @@ const (
 // which changes no token, except where maxRun bytes pass without one.
 func parts(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
+		if text != "" && len(text) <= maxRun && utf8.ValidString(text) {
+			yield(text)
+			return
+		}
 		start, room, previous := 0, maxRun, space
 		for i, r := range text {
 			// tiktoken sees an invalid byte as U+FFFD, so it weighs as much.
-			current, width := classOf(r), utf8.RuneLen(r)
+			current, width := asciiClasses[r%utf8.RuneSelf], 1
+			if r >= utf8.RuneSelf {
+				current, width = classOf(r), utf8.RuneLen(r)
+			}
 			cut := false
 			if isSeam(previous, current) {
 				cut, room = i-start > maxPart-maxRun, maxRun
@@ -59,6 +66,13 @@ const (
 	slash
 	symbol
 )
+
+var asciiClasses = func() (classes [utf8.RuneSelf]class) {
+	for r := range classes {
+		classes[r] = classOf(rune(r))
+	}
+	return classes
+}()
 
 func classOf(r rune) class {
 	switch {
