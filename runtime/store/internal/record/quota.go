@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 
 	"github.com/airlock/airlock/abi"
@@ -61,11 +60,11 @@ func within(quota abi.Size, setting, tenant string, all, own abi.Size) error {
 // savedBy returns the bytes that a request would add to an artifact. One that
 // spells its operation with escapes is missed here, and counted at its ending.
 func savedBy(request []byte) abi.Size {
-	var save struct {
-		Op   abi.Op `json:"op"`
-		Text string `json:"text"`
+	if !bytes.Contains(request, []byte(`"`+abi.OpSave+`"`)) {
+		return 0
 	}
-	if !bytes.Contains(request, []byte(`"`+abi.OpSave+`"`)) || json.Unmarshal(request, &save) != nil || save.Op != abi.OpSave {
+	save, err := abi.ParseRequest(request)
+	if err != nil || save.Op != abi.OpSave {
 		return 0
 	}
 	return abi.Size(len(save.Text))
