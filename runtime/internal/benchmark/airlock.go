@@ -2,17 +2,21 @@ package main
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/host/openai"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/store"
+	"github.com/airlock/airlock/runtime/store/sqlite"
 )
 
 // An agent is a guest on a runtime of its own, with every guard on.
 type agent struct {
 	runtime *runtime.Runtime
 	loaded  abi.Agent
-	options runtime.RunOptions
+	allow   []string
 }
 
 func (b *bench) load(ctx context.Context, g guest, options runtime.Options) (*agent, error) {
@@ -30,8 +34,35 @@ func (b *bench) load(ctx context.Context, g guest, options runtime.Options) (*ag
 	return &agent{runtime: r, loaded: loaded}, err
 }
 
+// loadChat gives an entry of chatguest a model over HTTP, and perhaps a journal in a new SQLite file.
+func (b *bench) loadChat(ctx context.Context, entry, url string, journal bool) (*agent, error) {
+	model, err := openai.New(openai.Options{Model: modelName, BaseURL: url})
+	if err != nil {
+		return nil, err
+	}
+	options := runtime.Options{Model: model}
+	if journal {
+		folder, err := os.MkdirTemp(b.scratch, "store-")
+		if err != nil {
+			return nil, err
+		}
+		opened, err := sqlite.Open(filepath.Join(folder, "runs.db"), store.Options{})
+		if err != nil {
+			return nil, err
+		}
+		b.onClose(func() { _ = opened.Close() })
+		options.Journal = opened
+	}
+	a, err := b.load(ctx, chatGuest, options)
+	if err != nil {
+		return nil, err
+	}
+	a.loaded.Entry, a.allow = entry, []string{"Agent(child)"}
+	return a, nil
+}
+
 func (a *agent) do(ctx context.Context, j job) error {
-	result, err := a.runtime.Run(ctx, a.loaded, abi.Brief{Input: j.input}, a.options)
+	result, err := a.runtime.Run(ctx, a.loaded, abi.Brief{Input: j.input}, runtime.RunOptions{Allow: a.allow})
 	if err == nil && result.Failure != nil {
 		return result.Failure
 	}

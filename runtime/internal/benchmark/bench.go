@@ -22,6 +22,14 @@ type bench struct {
 // A trial does a contender's work once, checks the outcome, and returns seconds or bytes.
 type trial func(context.Context) (float64, error)
 
+// per divides a trial's figure among so many parts.
+func (t trial) per(parts int) trial {
+	return func(ctx context.Context) (float64, error) {
+		figure, err := t(ctx)
+		return figure / float64(parts), err
+	}
+}
+
 // A contender is one side of a comparison.
 type contender struct {
 	name string

@@ -22,13 +22,19 @@ import (
 type measure struct {
 	name string
 	take func(context.Context, *bench) ([]row, error)
+	// elsewhere is set if Airlock runs in other processes, where -cpuprofile and -cputime do not reach.
+	elsewhere bool
 }
 
 var measures = []measure{
-	{"run", wholeRun},
-	{"go", goCode},
-	{"rust", rustCode},
-	{"numeric", numericCode},
+	{"run", wholeRun, false},
+	{"go", goCode, false},
+	{"rust", rustCode, false},
+	{"numeric", numericCode, false},
+	{"memory", liveMemory, true},
+	{"calls", modelCalls, false},
+	{"children", children, false},
+	{"start", start, true},
 }
 
 type settings struct {
@@ -36,8 +42,8 @@ type settings struct {
 	rounds         int
 	smoke, cpuTime bool
 	// alone leaves the peers out.
-	alone      bool
-	cpuProfile string
+	alone                   bool
+	cpuProfile, heapProfile string
 }
 
 func main() {
@@ -51,11 +57,14 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) error {
+	if encoded := os.Getenv(crowdVariable); encoded != "" {
+		return printWeight(ctx, encoded)
+	}
 	chosen, err := parseFlags(args)
 	if err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp("", "airlock-benchmark-")
+	scratch, err := newScratch()
 	if err != nil {
 		return err
 	}
@@ -92,9 +101,10 @@ func parseFlags(args []string) (s settings, _ error) {
 	names := flags.String("measure", strings.Join(known, ","), "the measures to take")
 	flags.IntVar(&s.rounds, "rounds", 9, "the number of turns that each contender takes")
 	flags.BoolVar(&s.smoke, "smoke", false, "take one round of little work, only to show that everything runs")
-	flags.BoolVar(&s.cpuTime, "cputime", false, "read the process's CPU time, which a busy machine disturbs less than the clock")
+	flags.BoolVar(&s.cpuTime, "cputime", false, "read the process's CPU time, which a busy machine disturbs less than the clock; not for \"start\"")
 	flags.BoolVar(&s.alone, "alone", false, "leave the peers out")
 	flags.StringVar(&s.cpuProfile, "cpuprofile", "", "profile the rounds of one measure into this `file`; implies -alone")
+	flags.StringVar(&s.heapProfile, "memprofile", "", "write the heap of the measure \"memory\", while its agents wait, into this `file`")
 	_ = flags.Parse(args) // It exits on an error.
 	for name := range strings.SplitSeq(*names, ",") {
 		i := slices.Index(known, strings.TrimSpace(name))
@@ -110,6 +120,8 @@ func parseFlags(args []string) (s settings, _ error) {
 		return s, errors.New("-rounds must be 1 or more")
 	case s.cpuProfile != "" && len(s.measures) > 1:
 		return s, errors.New("a profile is of one measure: name it with -measure")
+	case s.cpuProfile != "" && s.measures[0].elsewhere:
+		return s, fmt.Errorf("%q runs Airlock in other processes, which -cpuprofile does not reach", s.measures[0].name)
 	case s.cpuTime && processTime() == 0:
 		return s, errors.New("-cputime does not work on this system")
 	}

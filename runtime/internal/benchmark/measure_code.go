@@ -22,7 +22,11 @@ func numericCode(ctx context.Context, b *bench) ([]row, error) {
 func guestCode(ctx context.Context, b *bench, what string, g guest, in workload.Input, target float64) ([]row, error) {
 	j := newJob(in)
 	airlock, plain := b.onAirlock(ctx, g, j, 1), b.onWazero(ctx, g, j)
+	fuelled := b.onWasmtime(ctx, "Wasmtime with fuel", g, wasmtimeSetup{Fuel: true, Brief: string(j.briefReply())}, j, 1)
+	free := b.onWasmtime(ctx, "Wasmtime, no fuel", g, wasmtimeSetup{Brief: string(j.briefReply())}, j, 1)
 	return []row{
 		{what, airlock, plain, theTime, target},
-	}, b.race(ctx, airlock, plain)
+		{what, airlock, fuelled, theTime, 0},
+		{what, fuelled, free, theTime, 0},
+	}, b.race(ctx, airlock, plain, fuelled, free)
 }

@@ -14,8 +14,13 @@ func wholeRun(ctx context.Context, b *bench) ([]row, error) {
 	airlock := b.onAirlock(ctx, airlockGuest, greet, b.size(2000, 2))
 	guarded := b.onExtism(ctx, "Extism with a timeout", time.Minute, greet, b.size(50, 2))
 	unguarded := b.onExtism(ctx, "Extism, no guard", 0, greet, b.size(50, 2))
+	setup := wasmtimeSetup{Fuel: true, Input: string(greet.input)}
+	wasmtime := b.onWasmtime(ctx, "Wasmtime with fuel", wasmtimeGuest, setup, greet, b.size(200, 2))
+	python := b.onWasmtime(ctx, "Its Python calls, on an empty guest", "", setup, job{want: greet.input}, b.size(200, 2))
 	return []row{
 		{what, airlock, guarded, faster, 50},
 		{what, airlock, unguarded, faster, 15},
-	}, b.race(ctx, airlock, guarded, unguarded)
+		{what, airlock, wasmtime, faster, 0},
+		{what, wasmtime, python, theTime, 0},
+	}, b.race(ctx, airlock, guarded, unguarded, wasmtime, python)
 }

@@ -66,8 +66,3 @@ func (b *bench) wazeroConfig() (wazero.RuntimeConfig, error) {
 	b.onClose(func() { _ = cache.Close(context.Background()) })
 	return wazero.NewRuntimeConfig().WithCompilationCache(cache), nil
 }
-
-func (j job) briefReply() []byte {
-	reply, _ := json.Marshal(abi.Reply[abi.BriefReply]{OK: &abi.BriefReply{Brief: abi.Brief{Input: j.input}}})
-	return reply
-}
