@@ -56,10 +56,32 @@ func FuzzRewrite(f *testing.F) {
 				t.Fatalf("the %s module does not compile: %v", name, err)
 			}
 		}
-		if len(module.Memories) == 0 || module.Memories[0].Min <= fuzzPages {
+		if len(module.Memories) == 0 || module.Memories[0].Min <= fuzzPages && !readsActiveSegment(module) {
 			compareRuns(t, module)
 		}
 	})
+}
+
+// readsActiveSegment finds where plain wazero is no guide. It keeps the bytes of
+// such a segment, which the specification drops once they are copied.
+func readsActiveSegment(module *wasm.Module) bool {
+	return slices.ContainsFunc(module.Funcs, func(f wasm.Func) bool {
+		return slices.ContainsFunc(f.AppendInstrs(nil), func(in wasm.Instr) bool {
+			return in.Op == wasm.OpMemoryInit && module.Data[in.Index].Mode == wasm.Active
+		})
+	})
+}
+
+func TestAnActiveSegmentIsEmptyOnceCopied(t *testing.T) {
+	module := wasmtest.New().Run(0, "i32.const 8 i32.const 0 local.get 0 memory.init 0 0 i32.const 0 i32.load 0")
+	module.Data, module.DataCount = []wasm.Data{{Offset: wasmtest.Constant("i32.const 0"), Bytes: []byte{7}}}, new(uint32(1))
+	m := newMachine(t, wazero.NewRuntimeConfig(), &ample)
+	if got, err := m.run(t, module, 0); got != 7 || err != nil {
+		t.Errorf("reading no bytes gives %d, %v", got, err)
+	}
+	if _, err := m.run(t, module, 1); err == nil || cause(err) != "out of bounds memory access" {
+		t.Errorf("reading a byte gives %v", err)
+	}
 }
 
 // FuzzPrograms reaches what changing bytes hardly can: valid modules that run for long.

@@ -48,7 +48,7 @@ func Compose(data []byte) *Module {
 	for range imported + 1 + c.below(4) {
 		m.Funcs = append(m.Funcs, wasm.Func{Type: uint32(c.below(len(m.Types)))})
 	}
-	plan := coder{module: m, callable: len(m.Funcs), touchesTables: c.oneIn(3)}
+	plan := coder{module: m, callable: len(m.Funcs), touchesTables: c.oneIn(3), habit: quirk(c.below(int(quirks)))}
 	m.composeState(c)
 	plan.slots = m.composeTables(c)
 	for i := range 1 + c.below(3) {

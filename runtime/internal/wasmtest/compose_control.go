@@ -16,6 +16,7 @@ type coder struct {
 	slots    []int
 	// A module that only calls through its table has it turned into code.
 	touchesTables bool
+	habit         quirk
 
 	locals []byte
 	open   []label
@@ -31,6 +32,30 @@ type label struct {
 }
 
 const deepest = 7
+
+// A quirk ends a call early, or turns a dispatch into a plain loop, and so hides
+// the others. A module therefore has one quirk often, and the rest hardly ever.
+type quirk int
+
+const (
+	unguarded quirk = iota + 1
+	codeBeforeBlocks
+	tableLeavesLoop
+	otherSelector
+	otherBranch
+	anySlot
+	anyAddress
+	anySegment
+	arithmeticTrap
+	quirks
+)
+
+func (c *coder) has(q quirk) bool {
+	if q == c.habit {
+		return c.oneIn(4)
+	}
+	return c.oneIn(256)
+}
 
 func (c *coder) emit(words ...any) { c.code = append(c.code, Assemble(fmt.Sprintln(words...))...) }
 
@@ -68,7 +93,7 @@ func (c *coder) leave() {
 
 // guarded runs body most of the time, until the turns run out. A few programs go without, and meet a limit.
 func (c *coder) guarded(body func()) {
-	if c.oneIn(128) {
+	if c.has(unguarded) {
 		body()
 		return
 	}
@@ -132,7 +157,7 @@ func (c *coder) dispatch() {
 	c.enter(label{}, "block")
 	loop := len(c.open)
 	c.enter(label{isDispatch: true, selector: selector}, "loop")
-	if c.oneIn(16) {
+	if c.has(codeBeforeBlocks) {
 		c.statements()
 	}
 	for range blocks {
@@ -140,7 +165,7 @@ func (c *coder) dispatch() {
 	}
 	c.emit("local.get", selector, "br_table", targets)
 	for range targets + 1 {
-		if c.oneIn(16) {
+		if c.has(tableLeavesLoop) {
 			c.emit(blocks + 1)
 		} else {
 			c.emit(c.below(blocks))
@@ -162,7 +187,7 @@ func (c *coder) distance(place int) int { return len(c.open) - 1 - place }
 func (c *coder) jump(place int) {
 	c.guarded(func() {
 		selector := c.open[place].selector
-		if c.oneIn(32) {
+		if c.has(otherSelector) {
 			selector = c.local(wasm.I32)
 		}
 		// Both ends of this range select the table's default.
@@ -174,7 +199,7 @@ func (c *coder) branch() {
 	place := len(c.open) - 1 - c.below(len(c.open))
 	target := c.open[place]
 	switch kind := c.below(4); {
-	case target.isDispatch && !c.oneIn(16):
+	case target.isDispatch && !c.has(otherBranch):
 		c.jump(place)
 	case place == 0 && !c.oneIn(4):
 		// Frequent returns would leave most code unreached.
@@ -231,7 +256,7 @@ func (c *coder) call() {
 func (c *coder) callIndirect() {
 	slot, index, table := c.below(len(c.slots)), c.below(len(c.module.Types)), 0
 	switch {
-	case c.oneIn(32):
+	case c.has(anySlot):
 		slot, table = c.below(len(c.slots)+2)-1, c.below(len(c.module.Tables))
 	case c.slots[slot] < 0:
 		return
@@ -239,6 +264,11 @@ func (c *coder) callIndirect() {
 		index = int(c.module.Funcs[c.slots[slot]].Type)
 	}
 	c.guarded(func() {
+		if c.touchesTables && c.oneIn(4) {
+			callee := c.below(c.callable)
+			index = int(c.module.Funcs[callee].Type)
+			c.emit("i32.const", slot, "ref.func", callee, "table.set", table)
+		}
 		c.values(c.module.Types[index].Params...)
 		c.emit("i32.const", slot, "call_indirect", index, table)
 		c.absorb(c.module.Types[index].Results...)

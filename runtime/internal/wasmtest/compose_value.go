@@ -77,16 +77,18 @@ func (c *coder) number() {
 		c.emit("global.get", hashGlobal)
 	case choice < 62:
 		c.bounded(1)
-		c.emit("memory.grow memory.size i32.add")
-	default:
+		c.emit("memory.grow")
+	case c.has(arithmeticTrap):
 		c.values(wasm.I32, wasm.I32)
-		c.emit(pick(c.choices, "i32.div_s", "i32.rem_u", "i32.add", "i32.add if unreachable end i32.const 0"))
+		c.emit(pick(c.choices, "i32.div_s", "i32.rem_u", "i32.lt_u if unreachable end i32.const 0"))
+	default:
+		c.emit("memory.size")
 	}
 }
 
 // bounded is an i32 that rarely has a bit outside mask.
 func (c *coder) bounded(mask int) {
-	if c.value(wasm.I32); !c.oneIn(128) {
+	if c.value(wasm.I32); !c.has(anyAddress) {
 		c.emit("i32.const", mask, "i32.and")
 	}
 }
@@ -111,8 +113,9 @@ func (c *coder) store() {
 }
 
 func (c *coder) bulkMemory() {
-	if c.oneIn(32) {
-		c.emit("data.drop", c.below(len(c.module.Data)))
+	if c.has(anySegment) {
+		segment := c.below(len(c.module.Data))
+		c.emit("data.drop", segment, "i32.const 0 i32.const 0 i32.const", c.below(2), "memory.init", segment, 0)
 		return
 	}
 	c.bounded(0xff)
@@ -123,11 +126,7 @@ func (c *coder) bulkMemory() {
 		// A constant size of up to 256 is paid for in advance.
 		c.emit("i32.const", pick(c.choices, 0, 1, 8, 255, 256, 257))
 	}
-	if c.oneIn(32) {
-		c.emit("memory.init", c.below(len(c.module.Data)), 0)
-	} else {
-		c.emit(pick(c.choices, "memory.copy", "memory.fill", "memory.init 0 0"))
-	}
+	c.emit(pick(c.choices, "memory.copy", "memory.fill", "memory.init 0 0"))
 }
 
 func (c *coder) reference() {
@@ -169,7 +168,7 @@ func (c *coder) changeTable() {
 	default:
 		c.emit("i32.const 0")
 		c.bounded(1)
-		if c.emit("table.init 0", table); c.oneIn(4) {
+		if c.emit("table.init 0", table); c.has(anySegment) {
 			c.emit("elem.drop", c.below(len(c.module.Elements)))
 		}
 	}
