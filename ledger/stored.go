@@ -8,10 +8,14 @@ import (
 	"github.com/airlock/airlock/internal/ledgerstore"
 )
 
-// NewStored returns a ledger whose calls are transactions. It is for Airlock's own stores.
-func NewStored(store ledgerstore.Store) Ledger {
+func init() { ledgerstore.NewLedger = func(store ledgerstore.Store) any { return newStored(store) } }
+
+// newStored returns a ledger whose calls are transactions.
+func newStored(store ledgerstore.Store) *stored {
 	return &stored{store: store, lines: lines{watch: store.Watch}, tanks: tanks{all: map[tankKey]tank{}}}
 }
+
+var _ Ledger = (*stored)(nil)
 
 type stored struct {
 	store ledgerstore.Store

@@ -42,7 +42,7 @@ func TestNoTankOutlivesAnAccountThatIsClosedElsewhere(t *testing.T) {
 		"a reused child's fuel is charged to it": {need: 1000},
 	} {
 		ctx, rows := t.Context(), &oneRow{}
-		books := NewStored(rows).(*stored)
+		books := newStored(rows)
 		err := books.Open(ctx, Account{ID: "a"})
 		for i := 0; i < 5 && err == nil; i++ {
 			_, err = books.TakeFuel(ctx, "a", c.need, 1000)

@@ -4,6 +4,10 @@ package ledgerstore
 
 import "context"
 
+// NewLedger returns a ledger.Ledger over a store. The package ledger sets it,
+// and so keeps these types out of its own API.
+var NewLedger func(Store) any
+
 // A Store is shared by processes.
 type Store interface {
 	// Write commits change once or not at all. It may run it several times.

@@ -57,3 +57,7 @@ func (l ledgerRows) Watch(id string) (<-chan struct{}, func()) {
 func (l ledgerRows) Writer(ctx context.Context) any { return l.store.claimOf(ctx) }
 
 const accountTopic = "\x00account "
+
+func (s *Store) newLedger() ledger.Ledger {
+	return ledgerstore.NewLedger(ledgerRows{s}).(ledger.Ledger)
+}

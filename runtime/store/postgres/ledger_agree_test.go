@@ -28,7 +28,7 @@ func TestLedgersAgreeOnRandomCalls(t *testing.T) {
 			if errors.Is(wantErr, context.Canceled) {
 				continue // it would wait
 			}
-			stored := ledger.NewStored(ledgerRows{s})
+			stored := s.newLedger()
 			got, err := call(t.Context(), stored)
 			if got != want || errors.Is(err, ledger.ErrUnknown) != errors.Is(wantErr, ledger.ErrUnknown) ||
 				!errors.Is(err, ledger.ErrUnknown) && fmt.Sprint(err) != fmt.Sprint(wantErr) {

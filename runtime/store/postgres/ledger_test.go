@@ -18,7 +18,7 @@ func TestLedgerConforms(t *testing.T) {
 	s := openAt(t, postgrestest.URL(t))
 	ledgertest.Run(t, func(t *testing.T) ledger.Ledger {
 		succeeds(t, execute(t.Context(), s, `WITH entries AS (DELETE FROM ledger_entries) DELETE FROM ledger_accounts`))
-		return ledger.NewStored(ledgerRows{s})
+		return s.newLedger()
 	})
 }
 

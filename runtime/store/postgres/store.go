@@ -60,7 +60,7 @@ func Open(ctx context.Context, url string, options store.Options) (*Store, error
 		MemoryQuota:   cmp.Or(options.MemoryQuota, 256<<20),
 	}}
 	s.withCoordinator = coordination.Hold(coordinator{s})
-	s.ledger = ledger.NewStored(ledgerRows{s})
+	s.ledger = s.newLedger()
 	s.life, s.end = context.WithCancel(context.Background())
 	single := config.Copy()
 	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
