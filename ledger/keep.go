@@ -1,5 +1,7 @@
 package ledger
 
+import "github.com/airlock/airlock/internal/budget"
+
 // keepBack sets aside enough for a parent to report, whatever the others spend.
 func (a *account) keepBack() {
 	if a.rank != 0 {
@@ -11,8 +13,8 @@ func (a *account) keepBack() {
 	for node := range a.path() {
 		node.parents++
 	}
-	a.setKeep(tokens, min(a.share(tokens, 5), a.smallestWindow()))
-	a.setKeep(cost, a.share(cost, 5))
+	a.setKeep(tokens, min(a.share(tokens, budget.KeepDivisor), a.smallestWindow()))
+	a.setKeep(cost, a.share(cost, budget.KeepDivisor))
 	a.setKeep(fuel, a.share(fuel, 10))
 	if room, _ := a.room(modelCalls); room > 1 {
 		a.setKeep(modelCalls, 1)

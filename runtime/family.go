@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/internal/tokens"
 )
 
@@ -34,12 +35,11 @@ type family struct {
 }
 
 var (
-	errOrphaned  = abi.Failf(abi.Cancelled, "its parent ended first")
 	errDismissed = abi.Failf(abi.Cancelled, "its parent cancelled it")
 )
 
 // isOrphaned compares by value, since the cause may have come from another process.
-func isOrphaned(cause error) bool { return *asFailure(cause) == *errOrphaned }
+func isOrphaned(cause error) bool { return *asFailure(cause) == *lineage.ErrOrphaned }
 
 func (f *family) start(parent *gate, children []*child, due bool) {
 	if f.parent == nil {
@@ -205,7 +205,7 @@ func (f *family) release() {
 // dismiss cancels the children, and waits until their bills are in.
 func (f *family) dismiss() {
 	if f.parent != nil {
-		f.cancel(errOrphaned)
+		f.cancel(lineage.ErrOrphaned)
 		f.goroutines.Wait()
 	}
 }

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store/internal/record"
 )
@@ -83,7 +84,7 @@ func (s *Store) addRecord(ctx context.Context, t *tx, start journal.Start) (to o
 	if err := standing.Admit(start); err != nil {
 		return to, 0, err
 	}
-	if start.Path == record.Root || number == 1 {
+	if start.Path == lineage.Root || number == 1 {
 		t.queue(`UPDATE runs SET status = NULL, reason = '', lease = $2, claim_name = $3, claim_number = $4,
 			touched = greatest(touched, $5), attempts = greatest(attempts, $6) WHERE id = $1`, to.run, next.lease, next.claim, next.number, began, start.Attempt+1)
 	}

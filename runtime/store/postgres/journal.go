@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/pack"
@@ -37,7 +38,7 @@ func (s *Store) Conclude(ctx context.Context, w journal.Writer, seq int, outcome
 // End implements [journal.Journal].
 func (s *Store) End(ctx context.Context, w journal.Writer, ending journal.Ending) error {
 	defer s.texts.closed(w)
-	if w.Path != record.Root {
+	if w.Path != lineage.Root {
 		return s.addStep(ctx, w, record.Ending(ending), nil)
 	}
 	err := s.addStep(ctx, w, record.Ending(ending), func(t *tx) {

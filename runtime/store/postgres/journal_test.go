@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/internal/postgrestest"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/internal/record"
 	"github.com/airlock/airlock/runtime/store/internal/sample"
 	"github.com/airlock/airlock/runtime/store/sqlite"
 )
@@ -76,7 +76,7 @@ func TestRunsComeAndGoWhileOthersPrune(t *testing.T) {
 		all.Go(func() {
 			s := stores[worker%2]
 			for n := range 8 {
-				start := journal.Start{Run: fmt.Sprint(worker, "-", n), Path: record.Root, Task: "task", Module: "module"}
+				start := journal.Start{Run: fmt.Sprint(worker, "-", n), Path: lineage.Root, Task: "task", Module: "module"}
 				w, err := s.Begin(ctx, start, []byte("code"))
 				err = cmp.Or(err, sample.Exchange(t, s, w, 0, 500), onlyError(s.Module(ctx, "module")),
 					s.End(ctx, w, journal.Ending{Result: abi.Result{Artifacts: []abi.Artifact{{Content: "notes"}}}}), onlyError(s.Prune(ctx, store.Filter{})))

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store/internal/record"
 )
@@ -144,7 +145,7 @@ func (s *Store) LastHandoff(ctx context.Context, tenant, task string) (run strin
 		err := t.row(ctx, `SELECT name, id, number FROM runs,
 			LATERAL (SELECT epoch, number, handoff FROM records WHERE run = id AND path = $3 AND handoff IS NOT NULL OFFSET 0) AS roots
 			WHERE tenant = $1 AND task = $2 ORDER BY handoff DESC, epoch DESC LIMIT 1`,
-			raw(tenant), raw(task), raw(record.Root)).Scan((*raw)(&run), &id, &number)
+			raw(tenant), raw(task), raw(lineage.Root)).Scan((*raw)(&run), &id, &number)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return record.NoHandoff(task)
 		} else if err != nil {

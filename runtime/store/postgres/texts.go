@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store/internal/pack"
-	"github.com/airlock/airlock/runtime/store/internal/record"
 )
 
 // What is known of a run's text is kept for a while after its last write here, as more of
@@ -95,7 +95,7 @@ func (r *runTexts) closed(w journal.Writer) {
 	}
 	switch delete(text.numbers, w.Epoch); {
 	case len(text.numbers) > 0:
-	case w.Path == record.Root:
+	case w.Path == lineage.Root:
 		text.expiry.Stop()
 		delete(r.byRun, w.Run)
 	default:

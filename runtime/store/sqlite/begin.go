@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store/internal/pack"
 	"github.com/airlock/airlock/runtime/store/internal/record"
@@ -75,8 +76,8 @@ func (s *Store) claimRun(tx *sql.Tx, start journal.Start) (id int64, tenant stri
 	case err != nil:
 		return 0, "", err
 	}
-	elsewhere := start.Path == record.Root && owner.Valid && owner.String != s.ownerName() && s.alive(owner.String)
-	if err := (record.Standing{Tenant: tenant, Attempts: attempts, Elsewhere: elsewhere}).Admit(start); err != nil || start.Path != record.Root {
+	elsewhere := start.Path == lineage.Root && owner.Valid && owner.String != s.ownerName() && s.alive(owner.String)
+	if err := (record.Standing{Tenant: tenant, Attempts: attempts, Elsewhere: elsewhere}).Admit(start); err != nil || start.Path != lineage.Root {
 		return id, tenant, err
 	}
 	_, err = tx.Exec(`UPDATE runs SET owner = ?, status = '', reason = '', touched = max(touched, ?), attempts = max(attempts, ?) WHERE id = ?`,

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store/internal/pack"
 	"github.com/airlock/airlock/runtime/store/internal/record"
@@ -84,7 +85,7 @@ func (s *Store) LastHandoff(ctx context.Context, tenant, task string) (run strin
 		var id int64
 		err := tx.QueryRow(`SELECT name, records.id FROM runs JOIN records ON run = runs.id
 			WHERE tenant = ? AND task = ? AND path = ? AND handoff IS NOT NULL ORDER BY handoff DESC, records.id DESC LIMIT 1`,
-			tenant, task, record.Root).Scan(&run, &id)
+			tenant, task, lineage.Root).Scan(&run, &id)
 		if errors.Is(err, sql.ErrNoRows) {
 			return record.NoHandoff(task)
 		} else if err != nil {

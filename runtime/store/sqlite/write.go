@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/pack"
@@ -35,7 +36,7 @@ func (s *Store) Conclude(ctx context.Context, w journal.Writer, seq int, outcome
 // End implements [journal.Journal]. A root's ending outlasts a power cut.
 func (s *Store) End(ctx context.Context, w journal.Writer, ending journal.Ending) error {
 	defer s.closed(w)
-	if w.Path != record.Root {
+	if w.Path != lineage.Root {
 		return s.add(ctx, w, record.Ending(ending), nil)
 	}
 	if err := s.add(ctx, w, record.Ending(ending), func(tx *sql.Tx) error { return endRun(tx, w, ending) }); err != nil {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/internal/record"
 	"github.com/airlock/airlock/runtime/store/internal/sample"
 )
 
@@ -46,7 +46,7 @@ func forksAndResumedRunsShareTheHistory(t *testing.T, open Opener) {
 func aTenantLearnsNothingFromWhatAnotherStored(t *testing.T, open Opener) {
 	s := open(store.Options{})
 	for _, name := range []string{"a", "b"} {
-		sample.Converse(t, s, journal.Start{Run: name, Path: record.Root, Tenant: name}, 3, 20_000)
+		sample.Converse(t, s, journal.Start{Run: name, Path: lineage.Root, Tenant: name}, 3, 20_000)
 	}
 	if first, second := sample.BytesOf(t, s, "a"), sample.BytesOf(t, s, "b"); second < first*99/100 {
 		t.Errorf("the same text took %d bytes, and then only %d", first, second)

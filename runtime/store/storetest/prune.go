@@ -9,9 +9,9 @@ import (
 
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/memory"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/internal/record"
 	"github.com/airlock/airlock/runtime/store/internal/sample"
 )
 
@@ -32,7 +32,7 @@ func filtersPickTheSameRunsToListAndToPrune(t *testing.T, open Opener) {
 		_, err := s.Prune(t.Context(), store.Filter{})
 		must(t, err)
 		for i, run := range [][3]string{{"a1", "a", "one"}, {"a2", "a", "two"}, {"b2", "", "two"}, {"b%", "", ""}} {
-			start, ending := journal.Start{Run: run[0], Path: record.Root, Tenant: run[1], Task: run[2], Time: now.Add(-3 * time.Hour)}, journal.Ending{Time: now}
+			start, ending := journal.Start{Run: run[0], Path: lineage.Root, Tenant: run[1], Task: run[2], Time: now.Add(-3 * time.Hour)}, journal.Ending{Time: now}
 			if i == 0 {
 				ending.Time = now.Add(-2 * time.Hour)
 			}

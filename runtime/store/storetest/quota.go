@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/internal/record"
 	"github.com/airlock/airlock/runtime/store/internal/sample"
 )
 
@@ -20,7 +20,7 @@ func wantOverQuota(t *testing.T, err error, words ...string) {
 }
 
 func rootFor(tenant, run string) journal.Start {
-	return journal.Start{Run: run, Path: record.Root, Tenant: tenant}
+	return journal.Start{Run: run, Path: lineage.Root, Tenant: tenant}
 }
 
 func saving(size int) journal.Intent {
@@ -88,7 +88,7 @@ func aReplyThatWasPaidForIsKeptPastTheQuota(t *testing.T, open Opener) {
 }
 
 func aModuleCountsOnceForEachTenant(t *testing.T, open Opener) {
-	s, start := open(store.Options{JournalQuota: 16 << 10}), journal.Start{Path: record.Root, Module: "first"}
+	s, start := open(store.Options{JournalQuota: 16 << 10}), journal.Start{Path: lineage.Root, Module: "first"}
 	for _, run := range []string{"a1", "a2", "a3", "b1"} {
 		start.Run, start.Tenant = run, run[:1]
 		sample.Record(t, s, start, 0, 0, journal.Ending{})

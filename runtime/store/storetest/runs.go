@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/internal/record"
 	"github.com/airlock/airlock/runtime/store/internal/sample"
 )
 
@@ -98,7 +98,7 @@ func aRootWhoseEndingIsLostIsInterrupted(t *testing.T, open Opener) {
 func pagesOfRunsNeitherSkipNorRepeat(t *testing.T, open Opener) {
 	s := open(store.Options{})
 	for i, run := range strings.Split("caxebyd", "") {
-		sample.Begin(t, s, journal.Start{Run: run, Path: record.Root, Tenant: fmt.Sprint(run < "x"), Time: time.Unix(int64(i%2), 0)})
+		sample.Begin(t, s, journal.Start{Run: run, Path: lineage.Root, Tenant: fmt.Sprint(run < "x"), Time: time.Unix(int64(i%2), 0)})
 	}
 	var pages []string
 	for filter := (store.Filter{Tenant: new("true"), Limit: 2}); len(pages) < 5; {
@@ -107,7 +107,7 @@ func pagesOfRunsNeitherSkipNorRepeat(t *testing.T, open Opener) {
 			break
 		}
 		pages, filter.Below = append(pages, sample.IDs(page)), page[len(page)-1].ID
-		sample.Begin(t, s, journal.Start{Run: "after " + filter.Below, Path: record.Root, Tenant: "true"})
+		sample.Begin(t, s, journal.Start{Run: "after " + filter.Below, Path: lineage.Root, Tenant: "true"})
 	}
 	if got := strings.Join(pages, ", "); got != "d b, e a, c" {
 		t.Errorf("got the pages %s", got)
@@ -119,7 +119,7 @@ func anyBytesCanNameARun(t *testing.T, open Opener) {
 	for _, odd := range []string{"a\x00b", "a\x00c", "a\xfe", `\x41`, `渡 ' %_\`} {
 		wantError(t, "a run that is not there", errorOf(s.Run(ctx, odd)), journal.ErrNotFound)
 		wantError(t, "a module that is not there", errorOf(s.Module(ctx, odd)), journal.ErrNotFound)
-		start := journal.Start{Run: odd, Path: record.Root, Tenant: odd, Task: odd, Agent: odd, Goal: odd}
+		start := journal.Start{Run: odd, Path: lineage.Root, Tenant: odd, Task: odd, Agent: odd, Goal: odd}
 		sample.Record(t, s, start, 1, 100, journal.Ending{Result: abi.Result{Conclusion: "\x00", Handoff: &abi.Handoff{}}})
 		must(t, s.AddEvents(ctx, []store.Event{{Run: odd, Data: []byte(odd)}}))
 		runs, listErr := s.Runs(ctx, store.Filter{Prefix: odd, Tenant: &odd, Task: &odd})
@@ -147,7 +147,7 @@ func spendingFollowsStakesAndOutcomes(t *testing.T, open Opener) {
 			t.Errorf("%q has spent %d (%v), want %d", tenant, got, err, tokens)
 		}
 	}
-	root := sample.Begin(t, s, journal.Start{Run: "run", Path: record.Root, Tenant: "acme"})
+	root := sample.Begin(t, s, journal.Start{Run: "run", Path: lineage.Root, Tenant: "acme"})
 	child := sample.Begin(t, s, journal.Start{Run: "run", Path: "0.1"})
 	want("acme", began, 900, s.Intend(ctx, root, 0, journal.Intent{}), s.Stake(ctx, root, 0, abi.Usage{TotalTokens: 900}))
 	want("acme", began, 1500, s.Stake(ctx, root, 0, abi.Usage{TotalTokens: 1500}))

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/internal/record"
 	"github.com/airlock/airlock/runtime/store/internal/sample"
 )
 
@@ -87,7 +87,7 @@ func anItemKeepsItsModule(t *testing.T, open Opener) {
 	wantError(t, "an unknown module", put("acme", "c", 0, "second", nil), journal.ErrNotFound)
 	wantOverQuota(t, put("acme", "a", 1, "second", second), "store.journal_quota")
 
-	sample.Record(t, s, journal.Start{Run: "run", Path: record.Root, Tenant: "acme", Module: "first"}, 0, 0, journal.Ending{})
+	sample.Record(t, s, journal.Start{Run: "run", Path: lineage.Root, Tenant: "acme", Module: "first"}, 0, 0, journal.Ending{})
 	must(t, errorOf(s.Prune(ctx, store.Filter{})), s.Delete(ctx, named("acme", "b")))
 	if code, err := s.Module(ctx, "first"); err != nil || !bytes.Equal(code, first) {
 		t.Errorf("the module has changed: %v", err)
@@ -95,7 +95,7 @@ func anItemKeepsItsModule(t *testing.T, open Opener) {
 	must(t, put("acme", "a", 1, "second", second))
 	wantError(t, "a module that was replaced", errorOf(s.Module(ctx, "first")), journal.ErrNotFound)
 
-	sample.Record(t, s, journal.Start{Run: "run", Path: record.Root, Tenant: "acme", Module: "second"}, 0, 0, journal.Ending{})
+	sample.Record(t, s, journal.Start{Run: "run", Path: lineage.Root, Tenant: "acme", Module: "second"}, 0, 0, journal.Ending{})
 	must(t, s.Delete(ctx, named("acme", "a")), errorOf(s.Module(ctx, "second")), errorOf(s.Prune(ctx, store.Filter{})))
 	wantError(t, "a module that nothing has", errorOf(s.Module(ctx, "second")), journal.ErrNotFound)
 }

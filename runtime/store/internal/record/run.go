@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store/internal/pack"
 )
-
-// Root is the path of a run's first instance.
-const Root = "0"
 
 // Damage is a sign of damage that a store found, where its database saw none.
 type Damage string
@@ -49,7 +47,7 @@ func (s Standing) Admit(start journal.Start) error {
 	switch {
 	case start.Tenant != "" && start.Tenant != s.Tenant:
 		return fmt.Errorf("the run %q belongs to another tenant", start.Run)
-	case start.Path != Root:
+	case start.Path != lineage.Root:
 		return nil
 	case s.Elsewhere:
 		return fmt.Errorf("%w: another process is running %s. Wait for it to end, or stop it", journal.ErrRunning, start.Run)

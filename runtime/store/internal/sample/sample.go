@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
 	"github.com/airlock/airlock/runtime/store"
-	"github.com/airlock/airlock/runtime/store/internal/record"
 )
 
 // NoError stops the test at an error.
@@ -39,7 +39,7 @@ func Prose(seed uint64, size int) []byte {
 
 // RootOf is the start of a run's root.
 func RootOf(run string) journal.Start {
-	return journal.Start{Run: run, Path: record.Root, Agent: "reader", Goal: "read", Time: time.Now()}
+	return journal.Start{Run: run, Path: lineage.Root, Agent: "reader", Goal: "read", Time: time.Now()}
 }
 
 // Begin begins a record, whose module follows from the length of its digest.
