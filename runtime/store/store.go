@@ -5,11 +5,20 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/memory"
 	"github.com/airlock/airlock/runtime/journal"
+)
+
+// The faults that any store may report.
+var (
+	// ErrDamaged says that something in the store is not as it was written.
+	ErrDamaged = errors.New("the store is damaged")
+	// ErrNewer says that the store's format is one that this version does not know.
+	ErrNewer = errors.New("the store is from a newer version of Airlock")
 )
 
 // A Store is safe for concurrent use, and for several processes at once.

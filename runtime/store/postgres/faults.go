@@ -12,10 +12,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/airlock/airlock/runtime/journal"
+	"github.com/airlock/airlock/runtime/store"
 )
-
-// ErrNewer is the fault of a database whose format this version does not know.
-var ErrNewer = errors.New("the store is from a newer version of Airlock")
 
 // patience is for how long a call tries again.
 const patience = 2 * time.Minute
@@ -105,5 +103,5 @@ func (s *Store) unusable(cause error) error {
 }
 
 func (s *Store) tooNew() error {
-	return fmt.Errorf("%w: this one reads up to format %d, and %s is past that. Upgrade Airlock, or use another database", ErrNewer, format, s.name)
+	return fmt.Errorf("%w: this one reads up to format %d, and %s is past that. Upgrade Airlock, or use another database", store.ErrNewer, format, s.name)
 }

@@ -128,7 +128,7 @@ func TestDamageToOneRunSparesTheOthers(t *testing.T) {
 	} {
 		sample.Record(t, s, sample.RootOf(name), 2, 500, journal.Ending{})
 		succeeds(t, execute(ctx, s, harm+` run = (SELECT id FROM runs WHERE name = $1)`, raw(name)))
-		wantRefusal(t, name, onlyError(sample.ReadExchanges(t, s, name, 500)), ErrDamaged)
+		wantRefusal(t, name, onlyError(sample.ReadExchanges(t, s, name, 500)), store.ErrDamaged)
 	}
 	sample.WantExchanges(t, s, "spared", 500, 2)
 }

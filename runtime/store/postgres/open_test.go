@@ -64,7 +64,7 @@ func TestFormatIsSetUpOnceAndANewerOneRefused(t *testing.T) {
 	running := openAt(t, database)
 	succeeds(t, <-first, <-second, execute(t.Context(), running, `INSERT INTO airlock_formats VALUES ($1)`, format+1))
 	for _, err := range []error{open(), coordination.Of(running).Announce(t.Context(), "topic")} {
-		if !errors.Is(err, ErrNewer) {
+		if !errors.Is(err, store.ErrNewer) {
 			t.Errorf("got %v, want ErrNewer", err)
 		}
 	}

@@ -11,16 +11,14 @@ import (
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/internal/lineage"
 	"github.com/airlock/airlock/runtime/journal"
+	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/record"
 )
-
-// ErrDamaged says that something in the store is not as it was written.
-var ErrDamaged = errors.New("the store is damaged")
 
 // diagnose gives damage its name and a next step. Other errors pass unchanged.
 func (s *Store) diagnose(err error) error {
 	if record.IsDamage(err) {
-		return fmt.Errorf("%w: %s: %s. Restore it from a backup", ErrDamaged, s.name, err.Error())
+		return fmt.Errorf("%w: %s: %s. Restore it from a backup", store.ErrDamaged, s.name, err.Error())
 	}
 	return err
 }

@@ -9,15 +9,12 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/record"
 )
 
-// The faults of a store. A spent quota is the journal's ErrFull instead.
-var (
-	ErrDiskFull = errors.New("the disk is full")
-	ErrDamaged  = errors.New("the store is damaged")
-	ErrNewer    = errors.New("the store is from a newer version of Airlock")
-)
+// ErrDiskFull is the fault of the disk. A spent quota is the journal's ErrFull instead.
+var ErrDiskFull = errors.New("the disk is full")
 
 var errBusy = errors.New("another process has kept it locked")
 
@@ -34,7 +31,7 @@ func (s *Store) explain(err error) error {
 	_, ofFile := errors.AsType[*fs.PathError](err)
 	switch {
 	case record.IsDamage(err) || kind == sqlite3.SQLITE_CORRUPT || kind == sqlite3.SQLITE_NOTADB:
-		return fmt.Errorf("%w: %s: %s. Restore it from a backup, or move it and its -wal file away to start an empty one", ErrDamaged, s.path, err.Error())
+		return fmt.Errorf("%w: %s: %s. Restore it from a backup, or move it and its -wal file away to start an empty one", store.ErrDamaged, s.path, err.Error())
 	case kind == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR_SHMSIZE || errors.Is(err, syscall.ENOSPC):
 		return fmt.Errorf("%w: the store %s cannot grow. What it holds is safe. Free some space; 'airlock prune' then frees more", ErrDiskFull, s.path)
 	case code == sqlite3.SQLITE_IOERR_WRITE:

@@ -73,7 +73,7 @@ func readDamaged(t *testing.T, data []byte) error {
 
 func wantDamaged(t *testing.T, err error) {
 	t.Helper()
-	if sample.WantWords(t, err, "store.db", "backup"); !errors.Is(err, ErrDamaged) {
+	if sample.WantWords(t, err, "store.db", "backup"); !errors.Is(err, store.ErrDamaged) {
 		t.Errorf("got %v, want ErrDamaged", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"io/fs"
 
+	"github.com/airlock/airlock/runtime/store"
 	"github.com/airlock/airlock/runtime/store/internal/record"
 )
 
@@ -116,5 +117,5 @@ func (s *Store) checkFormat(tx *sql.Tx) error {
 }
 
 func (s *Store) tooNew(version, known int) error {
-	return fmt.Errorf("%w: %s has format %d, and this one reads up to %d. Upgrade Airlock, or use another AIRLOCK_HOME", ErrNewer, s.path, version, known)
+	return fmt.Errorf("%w: %s has format %d, and this one reads up to %d. Upgrade Airlock, or use another AIRLOCK_HOME", store.ErrNewer, s.path, version, known)
 }

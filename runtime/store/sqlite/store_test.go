@@ -110,7 +110,7 @@ func TestANewerStoreIsRefusedAndLeftAlone(t *testing.T) {
 	older, newer := openAt(t, path, store.Options{}), openAt(t, path, store.Options{})
 	w := sample.Begin(t, older, sample.RootOf("run"))
 	noError(t, sample.Exchange(t, older, w, 0, 500), newer.migrate(withStep(t, `ALTER TABLE runs ADD COLUMN later`)))
-	if err := sample.Exchange(t, older, w, 1, 500); !errors.Is(err, ErrNewer) {
+	if err := sample.Exchange(t, older, w, 1, 500); !errors.Is(err, store.ErrNewer) {
 		t.Errorf("a process that was already running got %v, want ErrNewer", err)
 	}
 	sample.WantExchanges(t, newer, "run", 500, 1)
@@ -118,7 +118,7 @@ func TestANewerStoreIsRefusedAndLeftAlone(t *testing.T) {
 
 	before := fileBytes(t, path)
 	_, err := Open(path, store.Options{})
-	if sample.WantWords(t, err, "store.db has format", "Upgrade"); !errors.Is(err, ErrNewer) {
+	if sample.WantWords(t, err, "store.db has format", "Upgrade"); !errors.Is(err, store.ErrNewer) {
 		t.Errorf("got %v, want ErrNewer", err)
 	}
 	if string(fileBytes(t, path)) != string(before) {
