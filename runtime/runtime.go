@@ -1,12 +1,3 @@
-// Package runtime runs agents, each in a WebAssembly instance of its own.
-//
-// Make a [Runtime] with [New], [Runtime.Load] a module once, and [Runtime.Run]
-// it as often and as concurrently as you like. An agent gets a brief and
-// returns a result. In between it reaches only the tools that its run allows
-// and a model that is charged to its budget. An overrun is a result too.
-//
-// Most programs need only [Options] and [RunOptions]. [Launcher] and [Resolver]
-// are for those that run or keep agents elsewhere.
 package runtime
 
 import (
