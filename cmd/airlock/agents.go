@@ -1,10 +1,13 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/runtime"
+	"github.com/airlock/airlock/runtime/registry"
 )
 
 func newAgentsCommand() *cobra.Command {
@@ -18,10 +21,11 @@ func newAgentsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			e.catalog.Pull = e.puller.usePinned
 			profiles := []display.Profile{}
 			for _, entry := range e.catalog.Entries {
 				profile, err := e.profile(entry)
-				if err != nil {
+				if profile.NotPulled = errors.Is(err, registry.ErrNotPinned); err != nil && !profile.NotPulled {
 					profile.Error = err.Error()
 				}
 				profiles = append(profiles, profile)

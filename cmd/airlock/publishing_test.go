@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,13 +39,17 @@ func TestPublishingScripts(t *testing.T) {
 	})
 }
 
-// registry public|private starts one at $REGISTRY, and "registry stop" ends it.
+// registry public|private|silent starts one at $REGISTRY, and "registry stop" ends it.
 func useRegistry(ts *testscript.TestScript, r *scriptRegistry, verb string) {
 	switch verb {
 	case "public":
 		r.Server = registrytest.Public(r.t)
 	case "private":
 		r.Server = registrytest.Private(r.t)
+	case "silent":
+		silent := httptest.NewUnstartedServer(nil) // It listens, and never accepts.
+		ts.Defer(silent.Close)
+		r.Server = registrytest.Server{Host: silent.Listener.Addr().String(), Stop: silent.Close}
 	case "stop":
 		r.Stop()
 	}

@@ -9,12 +9,15 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/cmd/airlock/internal/catalog"
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
+	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/runtime"
 	"github.com/airlock/airlock/runtime/registry"
 	"github.com/airlock/airlock/runtime/signature"
 )
@@ -63,6 +66,8 @@ type puller struct {
 	home   home
 	client registry.Client
 	stderr io.Writer
+	// timeout, if it is above zero, is the --timeout of a run that waits for the download.
+	timeout time.Duration
 }
 
 // pullAs makes the flags count for the agent that the user has named, and for no child of it.
@@ -77,6 +82,14 @@ func (e environment) pullAs(entry *catalog.Entry, d demand, plainHTTP bool) {
 
 func (p puller) useTrusted(ref registry.Reference) (*registry.Artifact, error) {
 	return p.use(ref, mustBeTrusted)
+}
+
+// usePinned is useTrusted without the network.
+func (p puller) usePinned(ref registry.Reference) (*registry.Artifact, error) {
+	if _, err := p.cache().Pinned(ref); errors.Is(err, registry.ErrNotPinned) {
+		return nil, err
+	}
+	return p.useTrusted(ref)
 }
 
 // use returns what ref is pinned to. Only its first use needs the network.
@@ -114,7 +127,15 @@ func (p puller) cache() registry.Cache {
 func (p puller) download(ref registry.Reference) (*registry.Artifact, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if p.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, p.timeout)
+		defer cancel()
+	}
 	artifact, err := p.client.Pull(ctx, ref)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return nil, fmt.Errorf("%s was not pulled within %s: raise --timeout, or first run 'airlock pull %[1]s'", ref, p.timeout)
+	}
 	return artifact, withPlainHTTPHint(err)
 }
 
@@ -164,4 +185,17 @@ func (s *session) checkRecordedTrust(run stoppedRun) error {
 		}
 	}
 	return nil
+}
+
+// outOfReach tells the agents to which no instance of a run can delegate.
+func outOfReach(allowed runtime.RunOptions) func(name string) bool {
+	var grants []host.Grant
+	for _, list := range [][]string{allowed.Allow, allowed.Ask, allowed.PassOn} {
+		parsed, _ := host.ParseGrants(list) // the run refuses a bad one
+		grants = append(grants, parsed...)
+	}
+	scope := host.Grants{grants}.Scope(host.AgentGrant)
+	return func(name string) bool {
+		return !scope.Allows(func(pattern string) bool { return pattern == name || pattern == "*" })
+	}
 }

@@ -122,6 +122,9 @@ func (s *session) prepare(ctx context.Context) (_ *catalog.Loader, allowed runti
 		options.Journal, allowed.Note = s.store, s.noteOf(s.found, s.flags, s.output.proposes())
 	}
 	loader, err := s.startRuntime(*options)
+	if err == nil {
+		loader.OutOfReach = outOfReach(allowed)
+	}
 	return loader, allowed, err
 }
 
@@ -142,6 +145,7 @@ func (s *session) findAgent(argument string) (err error) {
 	if s.environment, err = readEnvironment(s.grants.dir, s.options.MaxModule, s.stderr); err != nil {
 		return err
 	}
+	s.puller.timeout = s.options.Limits.Timeout
 	s.choice, err = s.choose(argument, s.pull)
 	return err
 }

@@ -23,6 +23,8 @@ type Loader struct {
 	Runtime *runtime.Runtime
 	// Warn hears of what takes no effect in an agent's file, once for each agent.
 	Warn func(entry *Entry, warning string)
+	// OutOfReach, if set, tells the agents that no guest will be shown, which are then not pulled to be listed.
+	OutOfReach func(name string) bool
 
 	loaded sync.Map // *Entry to abi.Agent
 	// inner holds the names of and within agents from outside the workspace, which it may not shadow either.
@@ -34,7 +36,7 @@ func (l *Loader) Load(ctx context.Context, entry *Entry) (abi.Agent, error) {
 	if agent, known := l.loaded.Load(entry); known {
 		return agent.(abi.Agent), nil
 	}
-	source, err := entry.Source()
+	source, err := entry.sourceWithin(ctx)
 	if err != nil {
 		return abi.Agent{}, err
 	}
@@ -120,15 +122,17 @@ func (l *Loader) Resolve(ctx context.Context, _, name string) (abi.Agent, error)
 }
 
 // List implements [runtime.Resolver]. It leaves out files that are not agents.
-func (l *Loader) List(context.Context, string) (agents []abi.AgentDef, _ error) {
+func (l *Loader) List(ctx context.Context, _ string) (agents []abi.AgentDef, _ error) {
 	for _, entry := range l.Catalog.Entries {
-		if source, err := entry.Source(); err == nil {
+		if entry.Pull != nil && l.OutOfReach != nil && l.OutOfReach(entry.Name) {
+			agents = append(agents, abi.AgentDef{Name: entry.Name})
+		} else if source, err := entry.sourceWithin(ctx); err == nil {
 			def := source.Manifest.Def()
 			def.Name = entry.Name
 			agents = append(agents, def)
 		}
 	}
-	return agents, nil
+	return agents, context.Cause(ctx)
 }
 
 // Warnings say what takes no effect in an agent's file, and which files the agent hides.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -68,6 +69,26 @@ func (c *Catalog) pulledEntry(name string, origin Origin, reference string) (*En
 	})
 	entry.Pull = func(ref registry.Reference) (*registry.Artifact, error) { return c.Pull(ref) }
 	return entry, nil
+}
+
+// sourceWithin stops waiting for a registry when ctx ends. The pull goes on, since others may wait for it too.
+func (e *Entry) sourceWithin(ctx context.Context) (*Source, error) {
+	if e.Pull == nil {
+		return e.Source()
+	}
+	var source *Source
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		source, err = e.Source()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return source, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 // untaken keeps a stranger's agent from going by the name of one that the user trusts.

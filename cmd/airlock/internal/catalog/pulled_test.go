@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"context"
+	"errors"
 	"testing"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
@@ -31,5 +33,25 @@ func TestAPulledMarkdownAgentTakesNoTrustedName(t *testing.T) {
 	}
 	if got := source.Markdown.Manifest.Name; got != "oci."+trusted.Manifest.Name {
 		t.Errorf("it runs as %s", got)
+	}
+}
+
+func TestARunDoesNotWaitForAPullOnceItHasEnded(t *testing.T) {
+	c, err := New(settings.Settings{Agents: map[string]settings.Agent{"far": {Path: "oci://registry.test/far"}}}, t.TempDir(), 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	c.Pull = func(registry.Reference) (*registry.Artifact, error) {
+		cancel()
+		<-t.Context().Done()
+		return nil, errors.New("the registry never answered")
+	}
+	loader := &Loader{Catalog: c}
+	if _, err := loader.Resolve(ctx, "", "far"); !errors.Is(err, context.Canceled) {
+		t.Errorf("Resolve: got %v, want the cancel", err)
+	}
+	if _, err := loader.List(ctx, ""); !errors.Is(err, context.Canceled) {
+		t.Errorf("List: got %v, want the cancel", err)
 	}
 }

@@ -23,6 +23,8 @@ type Profile struct {
 	Signer  *Signer `json:"signer,omitempty"`
 	Pinned  string  `json:"pinned,omitempty"`
 	AgentID string  `json:"agent_id,omitempty"`
+	// NotPulled says that it is in a registry alone, so that nothing more is known of it.
+	NotPulled bool `json:"not_pulled,omitempty"`
 	// Tools is ["*"] for an agent that asks for whatever it is granted. Meanings has words for each.
 	Tools           []string        `json:"tools"`
 	Meanings        []string        `json:"-"`
@@ -94,6 +96,8 @@ func Profiles(w io.Writer, profiles []Profile) error {
 		lines := []string{line(p.Name + " (" + p.place() + ")")}
 		if p.Error != "" {
 			lines = append(lines, "Cannot be used: "+line(p.Error))
+		} else if p.NotPulled {
+			lines = append(lines, "Not pulled yet. Its first run does that, as does 'airlock pull'.")
 		} else {
 			lines = append(lines, clip(p.Description, 200), "Asks to: "+clip(strings.Join(p.Meanings, "; "), 400))
 		}
