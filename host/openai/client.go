@@ -12,6 +12,8 @@ const (
 	maxRedirects       = 3
 	connectTimeout     = 30 * time.Second
 	idleTimeout        = 90 * time.Second
+	// bufferBytes holds a request's header or an event. Each waiting call has two such buffers.
+	bufferBytes = 1 << 10
 )
 
 func newClient(custom *http.Client) *http.Client {
@@ -23,6 +25,8 @@ func newClient(custom *http.Client) *http.Client {
 		MaxIdleConnsPerHost:    maxIdleConnections,
 		IdleConnTimeout:        idleTimeout,
 		MaxResponseHeaderBytes: maxHeaderBytes,
+		ReadBufferSize:         bufferBytes,
+		WriteBufferSize:        bufferBytes,
 	}}
 	if custom != nil {
 		client = *custom
