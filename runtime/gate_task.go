@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -113,11 +114,11 @@ func (g *gate) usableBy(isOwnCode bool) host.Grants {
 	if !isOwnCode || len(g.passOn) == 0 {
 		return g.passOn
 	}
-	usable := g.spec.Use
-	for _, list := range g.passOn[1:] {
-		usable = usable.Narrow(list)
+	if len(g.spec.Use) == 0 {
+		return nil
 	}
-	return usable
+	// This narrows by all the lists at once. Each call of Narrow would copy those before.
+	return slices.Concat(g.spec.Use, g.passOn[1:])
 }
 
 // nameWork names a task by what it asks, so that a later attempt knows it under
