@@ -4,8 +4,6 @@ package evidence
 import (
 	"path"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -60,7 +58,7 @@ func (s *Shelf) Verify(evidence []abi.Evidence, work func(bytes int64) error) er
 		if s.byName[name] == nil {
 			name = path.Clean(name)
 		}
-		if quote := strings.Join(strings.Fields(evidence[i].Quote), " "); quote != "" {
+		if quote := respaced(evidence[i].Quote); quote != "" {
 			if byName[name] == nil {
 				names = append(names, name)
 			}
@@ -84,6 +82,14 @@ type claim struct {
 func (c claim) settled() bool { return c.Verified && (c.line == 0 || c.line == c.Line) }
 
 func search(sources []host.Source, claims []claim, work func(int64) error) error {
+	if len(sources) == 0 {
+		return nil
+	}
+	texts := make([]string, len(claims))
+	for i, c := range claims {
+		texts[i] = c.quote
+	}
+	quotes := NewQuotes(texts)
 	for _, source := range sources {
 		if claims = slices.DeleteFunc(claims, claim.settled); len(claims) == 0 {
 			break
@@ -91,59 +97,16 @@ func search(sources []host.Source, claims []claim, work func(int64) error) error
 		if err := work(int64(len(source.Text))); err != nil {
 			return err
 		}
-		flat := flatten(source)
+		flat := quotes.flatten(source)
 		for _, c := range claims {
 			if err := work(int64(len(flat.text))/8 + 8); err != nil {
 				return err
 			}
-			if line, found := flat.find(c.quote, c.line); found && (!c.Verified || line == c.line) {
+			if _, line, found := flat.find(c.quote, c.line); found && (!c.Verified || line == c.line) {
 				// As given, "trusted.md/../other.md" would pass for another source.
 				c.Verified, c.Source, c.Line = true, source.Name, line
 			}
 		}
 	}
 	return nil
-}
-
-// A passage is a source with each run of white space as one space.
-type passage struct {
-	text      string
-	firstLine int
-	// lineStarts has an offset into text for each line.
-	lineStarts []int
-}
-
-func flatten(source host.Source) passage {
-	var text strings.Builder
-	text.Grow(len(source.Text) + 1)
-	flat := passage{firstLine: source.Line}
-	for line := range strings.Lines(source.Text) {
-		flat.lineStarts = append(flat.lineStarts, text.Len())
-		for word := range strings.FieldsFuncSeq(line, unicode.IsSpace) {
-			text.WriteString(word)
-			text.WriteByte(' ')
-		}
-	}
-	flat.text = text.String()
-	return flat
-}
-
-// find returns the line on which quote starts: the claimed one if that is true, else the first.
-func (p passage) find(quote string, claimed int) (line int, found bool) {
-	first := strings.Index(p.text, quote)
-	if first < 0 || p.firstLine == 0 {
-		return 0, first >= 0
-	}
-	if index := claimed - p.firstLine; claimed > 0 && index >= 0 && index < len(p.lineStarts) {
-		start := p.lineStarts[index]
-		if at := strings.Index(p.text[start:], quote); at >= 0 && p.lineAt(start+at) == claimed {
-			return claimed, true
-		}
-	}
-	return p.lineAt(first), true
-}
-
-func (p passage) lineAt(offset int) int {
-	after, _ := slices.BinarySearch(p.lineStarts, offset+1)
-	return p.firstLine + after - 1
 }

@@ -32,29 +32,32 @@ func (r *Record) Evidence(ctx context.Context) ([]Citation, error) {
 		return nil, err
 	}
 	citations := make([]Citation, len(result.Evidence))
-	open := map[string][]*Citation{}
+	open, texts := map[string][]*Citation{}, make([]string, len(citations))
 	for i, item := range result.Evidence {
 		citations[i].Evidence = item
 		name := path.Clean(item.Source)
-		open[name] = append(open[name], &citations[i])
+		open[name], texts[i] = append(open[name], &citations[i]), item.Quote
 	}
+	quotes := evidence.NewQuotes(texts)
 	for _, reader := range r.readers(open) {
 		if len(open) == 0 {
 			break
 		}
+		seen := map[string]bool{}
 		for read, err := range reader.readings(ctx) {
 			if err != nil {
 				return nil, err
 			}
-			if waiting := open[path.Clean(read.Name)]; waiting != nil {
-				locator := evidence.NewLocator(read.Source)
-				for _, citation := range waiting {
+			if name := path.Clean(read.Name); open[name] != nil {
+				seen[name] = true
+				locator := quotes.In(read.Source)
+				for _, citation := range open[name] {
 					citation.consider(read, locator)
 				}
 			}
 		}
-		for name, waiting := range open {
-			if open[name] = slices.DeleteFunc(waiting, func(c *Citation) bool { return c.fit >= onItsLine }); len(open[name]) == 0 {
+		for name := range seen {
+			if open[name] = slices.DeleteFunc(open[name], func(c *Citation) bool { return c.fit >= onItsLine }); len(open[name]) == 0 {
 				delete(open, name)
 			}
 		}
@@ -72,7 +75,7 @@ const (
 )
 
 // consider keeps the first of the passages that fit best.
-func (c *Citation) consider(read reading, locator evidence.Locator) {
+func (c *Citation) consider(read reading, locator *evidence.Locator) {
 	if c.fit == amongLines || c.Verified && c.Source != read.Name {
 		return
 	}
@@ -80,7 +83,7 @@ func (c *Citation) consider(read reading, locator evidence.Locator) {
 	fit := onItsLine
 	switch {
 	case !found:
-		place.Start, found = startOfLine(read.Source, c.Line)
+		place.Start, found = locator.StartOfLine(c.Line)
 		fit, place.End = namedLine, place.Start
 	case c.Line != 0 && c.Line != place.Line:
 		fit = elsewhere

@@ -3,8 +3,6 @@ package view
 import (
 	"strings"
 	"unicode/utf8"
-
-	"github.com/airlock/airlock/host"
 )
 
 // A passage has so much of its source on each side of a quote.
@@ -64,18 +62,4 @@ func (r reading) around(start, end int) *Passage {
 		passage.Line = r.Line + strings.Count(text[:from], "\n")
 	}
 	return passage
-}
-
-func startOfLine(source host.Source, line int) (offset int, found bool) {
-	if source.Line == 0 {
-		return 0, false
-	}
-	number := source.Line
-	for text := range strings.Lines(source.Text) {
-		if number == line {
-			return offset, true
-		}
-		offset, number = offset+len(text), number+1
-	}
-	return 0, false
 }
