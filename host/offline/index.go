@@ -88,7 +88,9 @@ func (x *index) addQuestion(ctx context.Context, a prose.Analyser, text string) 
 // addText stops early when ctx ends.
 func (x *index) addText(ctx context.Context, a prose.Analyser, text string) {
 	heading, paragraph := nowhere, nowhere
-	for _, s := range prose.Split(ctx, text) {
+	sentences := prose.Split(ctx, text)
+	x.entries = slices.Grow(x.entries, len(sentences))
+	for _, s := range sentences {
 		if ctx.Err() != nil {
 			return
 		}

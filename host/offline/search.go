@@ -107,7 +107,7 @@ func (x *index) rank(ctx context.Context, query []term, limit int, floor float64
 			covered[i] += t.Weight * credit
 		}
 	}
-	var ranked []match
+	ranked := make([]match, 0, len(candidates))
 	for i, id := range candidates {
 		if x.entries[id].announces {
 			scores[i] *= announcementScore
@@ -143,6 +143,7 @@ func (x *index) candidates(terms []term, limit int) []int {
 	for _, t := range terms {
 		uses := t.sentences[:min(len(t.sentences), limit)]
 		limit -= len(uses)
+		ids = slices.Grow(ids, len(uses))
 		for _, id := range uses {
 			ids = append(ids, id)
 			// The answer under "How do I pay?" may share no word with it.
