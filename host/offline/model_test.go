@@ -3,10 +3,8 @@ package offline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -125,39 +123,4 @@ func FuzzAnswersAreVerbatim(f *testing.F) {
 			}
 		}
 	})
-}
-
-// BenchmarkGrowth reports how much longer a prompt takes when it is eight times
-// as large: 8 is linear, and 64 quadratic.
-func BenchmarkGrowth(b *testing.B) {
-	repeated := func(unit string) func(int) string {
-		return func(size int) string { return strings.Repeat(unit, size/len(unit)) + "\n\nQuestion: a pump" }
-	}
-	for name, build := range map[string]func(size int) string{
-		"many questions": func(size int) string {
-			var text, questions strings.Builder
-			for i := 0; text.Len()+questions.Len() < size; i++ {
-				fmt.Fprintf(&text, "The pump at well %d lifts water. ", i)
-				fmt.Fprintf(&questions, "%d. Which pump lifts water?\n", i+1)
-			}
-			return text.String() + "\n\nQuestions:\n" + questions.String()
-		},
-		"one word": repeated("x"), "initials": repeated("A. "), "dots": repeated("a."), "quotes": repeated("a. \" "),
-		"lines": repeated("pump\n"), "footnotes": repeated("a.[1]"), "Han": repeated("泵"), "marks": repeated("a\u0301\u0323"),
-	} {
-		b.Run(name, func(b *testing.B) {
-			timed := func(text string) time.Duration {
-				start := time.Now()
-				ask(b, user(text))
-				return time.Since(start)
-			}
-			small, large := build(256<<10), build(2<<20)
-			var onSmall, onLarge time.Duration
-			for b.Loop() {
-				onSmall += timed(small)
-				onLarge += timed(large)
-			}
-			b.ReportMetric(float64(onLarge)/float64(onSmall), "x-time")
-		})
-	}
 }

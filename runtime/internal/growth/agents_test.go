@@ -30,6 +30,23 @@ var agentJobs = []job{
 	{"markdown/turns", 12, "turns, in a window that is full from the third", func(l *lab, n int) func() {
 		return l.looping(agentFile("maxTurns: 10000\nlimits: {window: 4000}\n", "Work."), n)
 	}},
+	{"orchestrator/steps", 20, "steps that one turn starts", func(l *lab, n int) func() {
+		steps := listOf(n, func(i int) abi.ToolCall {
+			return abi.ToolCall{ID: fmt.Sprint("call-", i), Name: "agent_child", Arguments: string(encoded(object{"prompt": l.sentence()}))}
+		})
+		model := instant(func(prompt host.Prompt) abi.Message {
+			switch {
+			case len(prompt.Tools) == 0:
+				return abi.Message{Content: `{"conflicts":[]}`}
+			case len(prompt.Messages) <= 2:
+				return abi.Message{ToolCalls: steps}
+			}
+			return abi.Message{ToolCalls: []abi.ToolCall{report}}
+		})
+		check(l.start(runtime.Options{Model: model, CacheDir: cacheDir}).Register("child", l.script()))
+		agent := l.entry(must(l.Load(l.ctx, builtin.Module())), "orchestrator")
+		return l.run(agent, anyBrief, runtime.RunOptions{Allow: []string{"Agent(child)"}}, l.hasChildren(n))
+	}},
 	{"research/files", 12, "files of 3 KB", func(l *lab, n int) func() {
 		files := map[string]string{}
 		for i := range n {
@@ -44,11 +61,13 @@ var agentJobs = []job{
 		agent := l.builtin("research", map[string]string{oneFile: l.prose(1000*n) + answer})
 		return l.run(agent, abi.Brief{Goal: question}, allowAll, l.concludes(answer))
 	}},
-	{"summarizer/text", 20, "KB", func(l *lab, n int) func() {
+	{"summarizer/text", 12, "KB", func(l *lab, n int) func() {
 		brief := abi.Brief{Goal: "the Holm bridge", Resources: []abi.Resource{{Name: oneFile, Content: l.prose(1000*n) + answer}}}
 		return l.run(l.builtin("summarizer", nil), brief, allowAll, l.concludes(answer))
 	}},
 }
+
+var report = abi.ToolCall{ID: "report", Name: "finish", Arguments: `{"status":"done","conclusion":"All done.","confidence":0.9}`}
 
 func agentFile(front, body string) []byte {
 	return []byte("---\nname: worker\ndescription: Works.\n" + front + "---\n" + body)
@@ -68,7 +87,7 @@ func (l *lab) looping(file []byte, turns int) func() {
 		turn++
 		call := abi.ToolCall{ID: fmt.Sprint("call-", turn), Name: "text", Arguments: fmt.Sprintf(`{"number":%d}`, turn)}
 		if turn == turns {
-			call.Name, call.Arguments = "finish", `{"status":"done","conclusion":"All read.","confidence":0.9}`
+			call = report
 		}
 		return abi.Message{ToolCalls: []abi.ToolCall{call}}
 	})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"testing"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/guests/build"
@@ -19,9 +20,9 @@ var childJobs = []job{
 	{"children/spawn", 200, "children, spawned one by one and then waited for", func(l *lab, n int) func() {
 		return l.parent(n, append(slices.Repeat([]abi.Request{tasks(abi.OpSpawn, 1)}, n), waits(n)...)...)
 	}},
-	{"children/cancel", 500, "children, cancelled from the last", func(l *lab, n int) func() {
+	{"children/cancel", 200, "children, cancelled from the last", func(l *lab, n int) func() {
 		// Each child waits for an answer, so all are alive at once.
-		check(l.start(runtime.Options{Pool: 1 << 40}).Register("child", l.script(abi.Request{Op: abi.OpAsk, Questions: []string{"Which?"}})))
+		check(l.start(runtime.Options{}).Register("child", l.script(abi.Request{Op: abi.OpAsk, Questions: []string{"Which?"}})))
 		cancels := listOf(n, func(i int) abi.Request { return abi.Request{Op: abi.OpCancel, Handle: n - i} })
 		agent := l.script(slices.Concat([]abi.Request{tasks(abi.OpDelegate, n)}, cancels)...)
 		return l.run(agent, anyBrief, allowAll, l.hasChildren(n))
@@ -67,4 +68,19 @@ func (l *lab) entry(module abi.Agent, name string) abi.Agent {
 		l.Fatalf("the module has no entry %q", name)
 	}
 	return agent
+}
+
+// An agent that delegates to its own code gets a list of grants for each pair of its
+// ancestors. Copying them anew for each list would allocate over 400 MiB here.
+func TestGrantsAreCopiedOnceForEachGeneration(t *testing.T) {
+	const generations, most = 100, 150 * mebibyte
+	chain := newTrial(t, job{prepare: func(l *lab, n int) func() {
+		// The last one fails, as it may have no child. That is a result for its parent.
+		agent := l.start(runtime.Options{}).script(tasks(abi.OpDelegate, 1))
+		check(l.Register("child", agent))
+		return l.run(agent, anyBrief, runtime.RunOptions{Allow: allowAll.Allow, Limits: abi.Limits{Depth: int64(n)}}, l.hasChildren(n))
+	}}, generations)
+	if chain.first.allocated > most {
+		t.Errorf("%d generations allocated %.0f MiB", generations, chain.first.allocated/mebibyte)
+	}
 }

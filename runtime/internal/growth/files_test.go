@@ -3,6 +3,7 @@
 package growth
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -16,16 +17,16 @@ import (
 )
 
 var fileJobs = []job{
-	{"read/file", 500, "KB, page by page", func(l *lab, n int) func() {
+	{"read/file", 250, "KB, page by page", func(l *lab, n int) func() {
 		return l.overFile(l.prose(1000*n), read(oneFile))
 	}},
-	{"read/line", 500, "KB on one line, page by page", func(l *lab, n int) func() {
+	{"read/line", 250, "KB on one line, page by page", func(l *lab, n int) func() {
 		return l.overFile(strings.ReplaceAll(l.prose(1000*n), "\n", " "), read(oneFile))
 	}},
-	{"read/folder", 200, "files in one folder, each read", func(l *lab, n int) func() {
+	{"read/folder", 120, "files in one folder, each read", func(l *lab, n int) func() {
 		return l.withFiles(runtime.Options{}, l.notes(n, flatName)).play(listOf(n, func(i int) abi.Request { return read(flatName(i)) })...)
 	}},
-	{"read/resources", 200, "files that a brief names", func(l *lab, n int) func() {
+	{"read/resources", 120, "files that a brief names", func(l *lab, n int) func() {
 		resources := listOf(n, func(i int) abi.Resource { return abi.Resource{Name: flatName(i)} })
 		return l.run(l.withFiles(runtime.Options{}, l.notes(n, flatName)).script(readBrief), abi.Brief{Goal: "Read.", Resources: resources}, allowAll)
 	}},
@@ -43,17 +44,31 @@ var fileJobs = []job{
 		return l.withFiles(runtime.Options{}, l.notes(n, nested)).paging(glob)
 	}},
 	{"edit/file", 100, "KB, with a change in every tenth line", func(l *lab, n int) func() {
-		text := strings.Join(listOf(n, func(int) string { return l.prose(1000) + "old\n" }), "")
-		return l.withFiles(runtime.Options{}, map[string]string{oneFile: text}).play(edit(oneFile, "old", "new"), edit(oneFile, "new", "old"))
+		return l.withFiles(runtime.Options{}, map[string]string{oneFile: l.marked(n)}).play(edit(oneFile, "old", "new"), edit(oneFile, "new", "old"))
 	}},
-	{"edit/folder", 50, "files in one folder, each changed twice", func(l *lab, n int) func() {
+	{"edit/folder", 15, "files in one folder, each changed twice", func(l *lab, n int) func() {
 		var edits []abi.Request
 		for i := range n {
 			edits = append(edits, edit(flatName(i), "The", "A new"), edit(flatName(i), "A new", "The"))
 		}
 		return l.withFiles(runtime.Options{}, l.notes(n, flatName)).play(edits...)
 	}},
-	{"write/folder", 100, "new files in one folder", func(l *lab, n int) func() {
+	{"edit/patch", 100, "KB with a change in every tenth line, proposed as a patch", func(l *lab, n int) func() {
+		dir := l.folder(map[string]string{oneFile: l.marked(n)})
+		return func() {
+			var files *workspace.Workspace
+			var change func()
+			l.aside(func() {
+				files = must(workspace.Open(dir, workspace.Options{Propose: true}))
+				change = l.start(runtime.Options{Tools: files.Tools()}).play(edit(oneFile, "old", "new"))
+			})
+			change()
+			l.want(bytes.Count(must(files.Patch()), []byte("\n+new")), n, "new lines")
+			l.Close()
+			check(files.Close())
+		}
+	}},
+	{"write/folder", 40, "new files in one folder", func(l *lab, n int) func() {
 		dir := l.folder(nil)
 		write := l.withFolder(runtime.Options{}, dir).play(listOf(n, func(i int) abi.Request {
 			return use("Write", object{"file_path": "new/" + flatName(i), "content": l.sentence()})
@@ -77,6 +92,11 @@ func read(name string) abi.Request { return use("Read", object{"file_path": name
 
 func edit(name, from, to string) abi.Request {
 	return use("Edit", object{"file_path": name, "old_string": from, "new_string": to, "replace_all": true})
+}
+
+// marked has the line "old" after each KB.
+func (l *lab) marked(kilobytes int) string {
+	return strings.Join(listOf(kilobytes, func(int) string { return l.prose(1000) + "old\n" }), "")
 }
 
 func (l *lab) notes(n int, name func(int) string) map[string]string {

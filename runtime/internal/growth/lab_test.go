@@ -31,7 +31,7 @@ type lab struct {
 	aside func(work func())
 }
 
-func newLab(b *testing.B) *lab {
+func newLab(b testing.TB) *lab {
 	random := rand.New(rand.NewPCG(1, 2))
 	return &lab{TB: b, ctx: b.Context(), random: random, words: rand.NewZipf(random, 1.1, 4, 50_000), aside: func(work func()) { work() }}
 }

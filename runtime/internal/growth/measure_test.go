@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,7 +19,7 @@ const (
 	leastPeak = 4 * mebibyte
 	// leastSample is the CPU time, in seconds, for which a quick job is repeated.
 	leastSample = 0.05
-	// A job gets further rounds while one of its ratios is over, since noise only ever adds.
+	// A job gets further rounds while its ratio of time is over, since noise only ever adds.
 	leastRounds, mostRounds = 2, 5
 	// hopeless is a ratio of time that no noise explains.
 	hopeless = 2 * allowed
@@ -27,6 +28,10 @@ const (
 // A cost is that of doing a job once. Zero means that there is no such figure.
 type cost struct{ seconds, allocated, peak, fuel float64 }
 
+func (c cost) minus(other cost) cost {
+	return cost{seconds: c.seconds - other.seconds, allocated: c.allocated - other.allocated, fuel: c.fuel - other.fuel}
+}
+
 // A row is a job's cost at two sizes.
 type row struct {
 	job
@@ -34,63 +39,60 @@ type row struct {
 	usual, large cost
 }
 
-// measure does the usual job ten times for each large one, so that both samples are
-// as long, and meet as much of the collector and of the machine's other work.
+// measure takes memory and fuel from a job's first go, since later ones reuse the guests' pages
+// and pooled buffers. For time it does the usual job ten times for each large one, so that both
+// samples are as long, and meet as much of the collector and of the machine's other work.
 func measure(b *testing.B, j job, size int) row {
 	usual, large := newTrial(b, j, size), newTrial(b, j, factor*size)
-	times := 1 + int(leastSample/large.best.seconds)
-	for round := range mostRounds {
-		if grown := large.best.seconds / usual.best.seconds; round >= leastRounds && (grown <= allowed || grown > hopeless) {
+	r := row{j, size, usual.first, large.first}
+	times := 1 + int(leastSample/r.large.seconds)
+	var usualTimes, largeTimes []float64
+	for round := 1; round <= mostRounds; round++ {
+		usualTimes, largeTimes = append(usualTimes, usual.secondsEach(factor*times)), append(largeTimes, large.secondsEach(times))
+		r.usual.seconds, r.large.seconds = slices.Min(usualTimes), slices.Min(largeTimes)
+		if grown := r.large.seconds / r.usual.seconds; round >= leastRounds && (grown <= allowed || grown > hopeless) {
 			break
 		}
-		usual.sample(factor*times, round == 0)
-		large.sample(times, round == 0)
 	}
-	return row{j, size, usual.best, large.best}
+	return r
 }
 
 // A trial is a job at one size, in a lab of its own.
 type trial struct {
-	lab  *lab
-	do   func()
-	best cost
+	lab   *lab
+	do    func()
+	first cost
+	// aside is the sum of all work that was left out.
+	aside cost
 }
 
-// newTrial takes the peak from the first go, since later ones reuse the guests' memory.
-func newTrial(b *testing.B, j job, size int) *trial {
+func newTrial(b testing.TB, j job, size int) *trial {
 	t := &trial{lab: newLab(b)}
 	t.do = j.prepare(t.lab, size)
-	t.best.peak = peakDuring(func() { t.sample(1, true) })
+	t.lab.aside = func(work func()) {
+		before := t.spentSoFar()
+		work()
+		t.aside = t.aside.minus(before.minus(t.spentSoFar()))
+	}
+	// It takes two collections to empty a sync.Pool.
+	runtime.GC()
+	debug.FreeOSMemory()
+	peak := peakDuring(func() { t.first = t.costOf(1) })
+	t.first.peak = peak
 	return t
 }
 
-func (t *trial) sample(times int, afresh bool) {
-	var aside cost
-	t.lab.aside = func(work func()) {
-		spent := t.costOf(work)
-		aside = cost{seconds: aside.seconds + spent.seconds, allocated: aside.allocated + spent.allocated, fuel: aside.fuel + spent.fuel}
-	}
+func (t *trial) secondsEach(times int) float64 {
 	runtime.GC()
-	all := t.costOf(func() {
-		for range times {
-			t.do()
-		}
-	})
-	keep := func(best *float64, sum float64) {
-		if each := sum / float64(times); afresh || each < *best {
-			*best = each
-		}
-	}
-	keep(&t.best.seconds, all.seconds-aside.seconds)
-	keep(&t.best.allocated, all.allocated-aside.allocated)
-	keep(&t.best.fuel, all.fuel-aside.fuel)
+	return t.costOf(times).seconds / float64(times)
 }
 
-func (t *trial) costOf(work func()) cost {
+func (t *trial) costOf(times int) cost {
 	before := t.spentSoFar()
-	work()
-	after := t.spentSoFar()
-	return cost{seconds: after.seconds - before.seconds, allocated: after.allocated - before.allocated, fuel: after.fuel - before.fuel}
+	for range times {
+		t.do()
+	}
+	return t.spentSoFar().minus(before)
 }
 
 func (t *trial) spentSoFar() cost {
@@ -98,13 +100,13 @@ func (t *trial) spentSoFar() cost {
 	runtime.ReadMemStats(&heap)
 	var usage syscall.Rusage
 	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return cost{seconds: float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9, allocated: float64(heap.TotalAlloc), fuel: float64(t.lab.fuel)}
+	seconds := float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
+	return cost{seconds: seconds, allocated: float64(heap.TotalAlloc), fuel: float64(t.lab.fuel)}.minus(t.aside)
 }
 
 // peakDuring returns the most that work adds to the resident set. That counts the guests and
 // SQLite, which are outside Go's heap, and leaves out pages of the program. Only Linux tells.
 func peakDuring(work func()) float64 {
-	debug.FreeOSMemory()
 	const resetPeak = "5"
 	if os.WriteFile("/proc/self/clear_refs", []byte(resetPeak), 0) != nil {
 		work()

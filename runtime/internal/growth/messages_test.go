@@ -80,8 +80,16 @@ func (l *lab) checked(schema object, output any) func() {
 	return l.run(agent, abi.Brief{Goal: "Fill it in.", OutputSchema: encoded(schema)}, allowAll)
 }
 
-// quoting reads the sources, and cites lines that are spread evenly over each.
 func (l *lab) quoting(sources, bytes, quotesEach int) func() {
+	agent := l.quoter(runtime.Options{}, sources, bytes, quotesEach)
+	return l.run(agent, anyBrief, allowAll, func(got abi.Result) {
+		verified := slices.DeleteFunc(got.Evidence, func(e abi.Evidence) bool { return !e.Verified })
+		l.want(len(verified), sources*quotesEach, "verified quotes")
+	})
+}
+
+// quoter reads the sources, and cites lines that are spread evenly over each.
+func (l *lab) quoter(options runtime.Options, sources, bytes, quotesEach int) abi.Agent {
 	texts := listOf(sources, func(int) string { return l.prose(bytes) })
 	result := abi.Result{Conclusion: "Done."}
 	for number, text := range texts {
@@ -90,11 +98,8 @@ func (l *lab) quoting(sources, bytes, quotesEach int) func() {
 			result.Evidence = append(result.Evidence, abi.Evidence{Source: fmt.Sprint(number), Quote: lines[(2*i+1)*len(lines)/(2*quotesEach)]})
 		}
 	}
-	agent := l.withTexts(texts...).script(append(listOf(sources, useText), finish(result))...)
-	return l.run(agent, anyBrief, allowAll, func(got abi.Result) {
-		verified := slices.DeleteFunc(got.Evidence, func(e abi.Evidence) bool { return !e.Verified })
-		l.want(len(verified), len(result.Evidence), "verified quotes")
-	})
+	options.Tools = []host.Tool{textTool(texts...)}
+	return l.start(options).script(append(listOf(sources, useText), finish(result))...)
 }
 
 func (l *lab) withTexts(texts ...string) *lab {

@@ -20,18 +20,21 @@ func (l *lab) script(requests ...abi.Request) abi.Agent {
 		text := encoded(request)
 		data = append(binary.LittleEndian.AppendUint32(data, uint32(len(text))), text...)
 	}
-	const replyPages = 256
+	// Local 0 is where the next request's length is, and local 1 counts the pages that its reply needs.
+	const memorySize = "0x3f00"
 	loop := fmt.Sprintf(`loop
-		local.get 0 i32.const 4 i32.add local.get 0 i32.load 0 call 0 drop
+		local.get 0 i32.const 4 i32.add local.get 0 i32.load 0 call 0
+		i32.const %[1]d i32.add i32.const 16 i32.shr_u i32.const 1 i32.add local.set 1
+		%[3]s local.get 1 i32.lt_u if local.get 1 %[3]s i32.sub memory.grow drop end
 		i32.const %[1]d call 1
 		i32.const %[1]d i32.load 0 i32.const %[2]d i32.sub if unreachable end
 		local.get 0 local.get 0 i32.load 0 i32.add i32.const 4 i32.add local.set 0
-		br 0 end`, len(data), binary.LittleEndian.Uint32([]byte(`{"ok`)))
+		br 0 end`, len(data), binary.LittleEndian.Uint32([]byte(`{"ok`)), memorySize)
 
-	m := wasmtest.New().Type(2, 1).Type(1, 0).Func(2, 0, "").Func(3, 0, "").Func(0, 1, loop)
+	m := wasmtest.New().Type(2, 1).Type(1, 0).Func(2, 0, "").Func(3, 0, "").Func(0, 2, loop)
 	m.Imports = []wasm.Import{{Module: abi.ImportModule, Name: "call"}, {Module: abi.ImportModule, Name: "reply", Index: 1}}
 	m.Exports = append(m.Exports, wasm.Export{Name: abi.RunExport, Index: 2})
-	m.Memories[0].Min += uint32(len(data)>>16) + replyPages
+	m.Memories[0].Min += uint32(len(data) >> 16)
 	m.Data = []wasm.Data{{Offset: wasmtest.Constant("i32.const 0"), Bytes: data}}
 	return must(l.Load(l.ctx, m.Encode()))
 }

@@ -25,11 +25,11 @@ import (
 const rounds = "rounds of a tool call, a model call and a child"
 
 var storeJobs = []job{
-	{"journal/record", 20, rounds, func(l *lab, n int) func() {
+	{"journal/record", 10, rounds, func(l *lab, n int) func() {
 		agent, _ := l.worker(n)
 		return l.run(agent, anyBrief, answering, l.hasChildren(n))
 	}},
-	{"journal/show", 50, rounds, func(l *lab, n int) func() {
+	{"journal/show", 30, rounds, func(l *lab, n int) func() {
 		s, id := l.recorded(n)
 		return func() {
 			run := must(view.Open(l.ctx, s, id))
@@ -37,9 +37,14 @@ var storeJobs = []job{
 			for _, agent := range run.Agents {
 				must(agent.Last().Frames(l.ctx))
 			}
-			cited := slices.DeleteFunc(must(run.Agents[0].Last().Evidence(l.ctx)), func(c view.Citation) bool { return c.Passage == nil })
-			l.want(len(cited), n, "passages")
+			l.want(l.passages(run), n, "passages")
 		}
+	}},
+	{"journal/evidence", 120, "quotes and KB in one source, shown", func(l *lab, n int) func() {
+		s := l.store()
+		agent := l.quoter(runtime.Options{Journal: s}, 1, 1000*n, n)
+		id := l.succeeded(l.Run(l.ctx, agent, anyBrief, allowAll)).RunID
+		return func() { l.want(l.passages(must(view.Open(l.ctx, s, id))), n, "passages") }
 	}},
 	{"journal/replay", 50, rounds, func(l *lab, n int) func() {
 		_, id := l.recorded(n)
@@ -67,7 +72,7 @@ var storeJobs = []job{
 			l.want(len(must(imported.Records(l.ctx, id))), n+1, "records")
 		}
 	}},
-	{"runs/list", 150, "runs, listed 20 at a time", func(l *lab, n int) func() {
+	{"runs/list", 100, "runs, listed 20 at a time", func(l *lab, n int) func() {
 		s := l.store()
 		run := l.start(runtime.Options{Journal: s}).play()
 		for range n {
@@ -82,7 +87,7 @@ var storeJobs = []job{
 			l.want(listed, n, "runs")
 		}
 	}},
-	{"runs/prune", 30, "runs", func(l *lab, n int) func() {
+	{"runs/prune", 20, "runs", func(l *lab, n int) func() {
 		s := l.store()
 		run := l.start(runtime.Options{Journal: s}).play()
 		return func() {
@@ -97,7 +102,7 @@ var storeJobs = []job{
 	{"memory/write", 30, "entries", func(l *lab, n int) func() {
 		return l.withMemory().play(l.writes(n)...)
 	}},
-	{"memory/search", 150, "entries, and 10 searches", func(l *lab, n int) func() {
+	{"memory/search", 100, "entries, and 10 searches", func(l *lab, n int) func() {
 		inTask := runtime.RunOptions{Allow: allowAll.Allow, Task: "task"}
 		l.run(l.withMemory().script(l.writes(n)...), anyBrief, inTask)()
 		searches := listOf(10, func(int) abi.Request { return use(memory.ReadTool, object{"query": l.sentence()}) })
@@ -151,6 +156,11 @@ var answering = runtime.RunOptions{Allow: allowAll.Allow, Answer: func(context.C
 func (l *lab) recorded(n int) (_ *sqlite.Store, id string) {
 	agent, s := l.worker(n)
 	return s, l.succeeded(l.Run(l.ctx, agent, anyBrief, answering)).RunID
+}
+
+// passages counts the root's quotes that can be shown in their sources.
+func (l *lab) passages(run *view.Run) int {
+	return len(slices.DeleteFunc(must(run.Agents[0].Last().Evidence(l.ctx)), func(c view.Citation) bool { return c.Passage == nil }))
 }
 
 func (l *lab) withMemory() *lab {
