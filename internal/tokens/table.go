@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -8,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/pkoukk/tiktoken-go"
-	loader "github.com/pkoukk/tiktoken-go-loader"
 )
 
 // These patterns are part of each encoding's definition. tiktoken-go gives them
@@ -49,13 +49,19 @@ const (
 )
 
 func kindOf(token string) kind {
-	switch {
-	case strings.ContainsFunc(token, func(r rune) bool { return r >= utf8.RuneSelf }):
-		return kindOther
-	case strings.Trim(token, "0123456789") == "":
-		return kindDigits
+	body := strings.TrimPrefix(token, " ")
+	digits, letters := len(body) == len(token), true
+	for _, b := range []byte(body) {
+		if b >= utf8.RuneSelf {
+			return kindOther
+		}
+		digits = digits && '0' <= b && b <= '9'
+		letters = letters && unicode.IsLetter(rune(b))
 	}
-	if body := strings.TrimPrefix(token, " "); len(body) > 1 && strings.TrimFunc(body, unicode.IsLetter) != "" {
+	switch {
+	case digits:
+		return kindDigits
+	case len(body) > 1 && !letters:
 		return kindCluster
 	}
 	return kindASCII
@@ -85,7 +91,8 @@ func (t *tally) add(other tally) {
 
 // A table is a loaded encoding.
 type table struct {
-	encoder    *tiktoken.Tiktoken
+	encoder    *tiktoken.Tiktoken // which cannot decode
+	ranks      map[string]int
 	kindByRank []kind
 }
 
@@ -101,31 +108,67 @@ func lazyTable(name, pattern string) func() *table {
 }
 
 func loadTable(name, pattern string) (*table, error) {
-	ranks, err := loader.NewOfflineLoader().LoadTiktokenBpe(name + ".tiktoken")
+	tokens, err := readVocabulary(name)
 	if err != nil {
 		return nil, err
 	}
-	bpe, err := tiktoken.NewCoreBPE(ranks, nil, pattern)
+	t := &table{ranks: make(map[string]int, len(tokens)), kindByRank: make([]kind, len(tokens))}
+	// NewCoreBPE keeps the map, and inverts and sorts what it finds there, which
+	// serves only decoding. So the map is filled afterwards.
+	bpe, err := tiktoken.NewCoreBPE(t.ranks, nil, pattern)
 	if err != nil {
 		return nil, err
 	}
-	kindByRank := make([]kind, len(ranks))
-	for token, rank := range ranks {
-		kindByRank[rank] = kindOf(token)
+	for rank, token := range tokens {
+		t.ranks[token], t.kindByRank[rank] = rank, kindOf(token)
 	}
-	encoding := &tiktoken.Encoding{Name: name, PatStr: pattern, MergeableRanks: ranks}
-	return &table{tiktoken.NewTiktoken(bpe, encoding, nil), kindByRank}, nil
+	t.encoder = tiktoken.NewTiktoken(bpe, nil, nil)
+	// Without its ranks, tiktoken would count every byte as a token.
+	if len(t.encoder.EncodeOrdinary("hello world")) != 2 {
+		return nil, errors.New("tiktoken does not use the ranks that it was given")
+	}
+	return t, nil
 }
 
 // count must be given only what [parts] yields: it is quadratic on other text.
+//
+// Most text between two seams is one token, and looking that up is far quicker
+// than tiktoken's pattern. tiktoken gets what lies between those tokens.
 func (t *table) count(part string) tally {
 	var size tally
-	for _, rank := range t.encoder.EncodeOrdinary(part) {
-		size.byKind[t.kindByRank[rank]]++
+	counted, start, previous := 0, 0, space
+	encodeTo := func(end int) {
+		if counted < end {
+			for _, rank := range t.encoder.EncodeOrdinary(part[counted:end]) {
+				size.byKind[t.kindByRank[rank]]++
+			}
+		}
 	}
-	// An invalid byte travels in JSON as U+FFFD, which takes three.
-	for _, r := range part {
+	seamAt := func(end int) {
+		if rank, found := t.ranks[part[start:end]]; found && staysWhole(part[start:end]) {
+			encodeTo(start)
+			size.byKind[t.kindByRank[rank]]++
+			counted = end
+		}
+		start = end
+	}
+	for i, r := range part {
+		current := classOf(r)
+		if isSeam(previous, current) {
+			seamAt(i)
+		}
+		previous = current
+		// An invalid byte travels in JSON as U+FFFD, which takes three.
 		size.bytes += int64(utf8.RuneLen(r))
 	}
+	seamAt(len(part))
+	encodeTo(len(part))
 	return size
+}
+
+// staysWhole reports whether tiktoken's pattern leaves a token in one piece.
+// It splits a few of o200k's, such as "\n//" and " I'", which all end in these ways.
+func staysWhole(token string) bool {
+	last := token[len(token)-1]
+	return last != '/' && last != '\'' && (last < 'A' || last > 'Z') && utf8.ValidString(token)
 }
