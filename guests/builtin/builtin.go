@@ -8,10 +8,11 @@ package builtin
 
 import (
 	"bytes"
-	"compress/gzip"
 	_ "embed"
+	"encoding/binary"
 	"encoding/json"
-	"io"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/airlock/airlock/abi"
 )
@@ -30,11 +31,13 @@ func Module() []byte {
 	if err != nil {
 		panic(err)
 	}
-	module, err := io.ReadAll(reader)
-	if err != nil {
+	// A gzip file ends with the size of its content.
+	size := binary.LittleEndian.Uint32(compressed[len(compressed)-4:])
+	module := bytes.NewBuffer(make([]byte, 0, size))
+	if _, err := reader.WriteTo(module); err != nil {
 		panic(err)
 	}
-	return module
+	return module.Bytes()
 }
 
 // Manifest returns the module's manifest, without the cost of loading it.
