@@ -7,9 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/tetratelabs/wazero"
 )
 
 // ErrCache is returned for a cache folder that cannot be made, or is not private.
@@ -18,10 +15,10 @@ var ErrCache = errors.New("the compilation cache cannot be used")
 // maxCached is the number of modules whose code stays on disk.
 const maxCached = 64
 
-// cache keeps compiled code on disk, in a folder for each module. wazero runs
-// what it finds there after a checksum only, so the folder has to be private.
+// cache keeps metered and compiled code on disk, in a folder for each module.
+// What is found there runs after a checksum only, so the folder has to be private.
 // A nil cache keeps nothing.
-type cache struct{ dir string }
+type cache struct{ dir, rewriter string }
 
 func openCache(dir string) (*cache, error) {
 	if dir == "" {
@@ -40,33 +37,10 @@ func openCache(dir string) (*cache, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: it holds native code, and %w", ErrCache, err)
 	}
-	return &cache{resolved}, nil
+	return &cache{resolved, rewriterVersion()}, nil
 }
 
 const cachePrefix = "sha256-"
-
-func (c *cache) folder(digest string) string {
-	return filepath.Join(c.dir, strings.Replace(digest, ":", "-", 1))
-}
-
-// open returns nil if the cache cannot be used.
-func (c *cache) open(digest string) wazero.CompilationCache {
-	if c == nil {
-		return nil
-	}
-	folder := c.folder(digest)
-	isNew := os.Chtimes(folder, time.Time{}, time.Now()) != nil
-	opened, err := wazero.NewCompilationCacheWithDir(folder)
-	if err != nil {
-		return nil
-	}
-	if isNew {
-		c.prune()
-	}
-	return opened
-}
-
-func (c *cache) forget(digest string) { _ = os.RemoveAll(c.folder(digest)) }
 
 // prune removes the modules that were loaded longest ago.
 func (c *cache) prune() {

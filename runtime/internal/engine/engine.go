@@ -82,8 +82,7 @@ func (e *Engine) Load(ctx context.Context, binary []byte) (*Module, error) {
 		return nil, abi.Failf(abi.InvalidModule, "the module has %s, and the limit is %s", abi.Size(size), abi.Size(e.config.MaxModule)).
 			Over("max-module", e.config.MaxModule, 0, size)
 	}
-	sum := sha256.Sum256(binary)
-	digest := "sha256:" + hex.EncodeToString(sum[:])
+	digest := digestOf(binary)
 
 	e.mu.Lock()
 	if e.modules == nil {
@@ -111,6 +110,11 @@ func (e *Engine) Load(ctx context.Context, binary []byte) (*Module, error) {
 		return nil, err
 	}
 	return entry.module, nil
+}
+
+func digestOf(binary []byte) string {
+	sum := sha256.Sum256(binary)
+	return "sha256:" + hex.EncodeToString(sum[:])
 }
 
 func (e *Engine) startBuild(digest string, binary []byte) *loading {

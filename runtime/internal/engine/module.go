@@ -57,14 +57,8 @@ func (e *Engine) build(ctx context.Context, digest string, binary []byte) (*Modu
 	if _, err := signature.Check(binary); err != nil {
 		return nil, err
 	}
-	parsed, err := wasm.Load(ctx, binary, e.config.MaxComplexity)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkLinkage(parsed); err != nil {
-		return nil, err
-	}
-	rewritten, err := meter.Rewrite(parsed)
+	entry := e.cache.entry(digest, e.config.MaxComplexity)
+	parsed, rewritten, err := e.checkAndMeter(ctx, entry, binary)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +66,7 @@ func (e *Engine) build(ctx context.Context, digest string, binary []byte) (*Modu
 	if m.Digest, m.engine = digest, e; e.config.KeepBinary {
 		m.Binary = binary
 	}
-	if err := m.compileCached(ctx, rewritten.Binary); err != nil {
+	if err := m.compileCached(ctx, entry, rewritten); err != nil {
 		return nil, err
 	}
 	capture := rewritten.Capturable && !e.config.noSnapshots
@@ -85,6 +79,22 @@ func (e *Engine) build(ctx context.Context, digest string, binary []byte) (*Modu
 		return nil, err
 	}
 	return m, nil
+}
+
+// checkAndMeter skips its work on the code where the cache holds the outcome.
+func (e *Engine) checkAndMeter(ctx context.Context, entry *cacheEntry, binary []byte) (parsed *wasm.Module, rewritten *meter.Rewritten, err error) {
+	if rewritten = entry.read(); rewritten != nil {
+		parsed, err = wasm.Parse(binary)
+	} else {
+		parsed, err = wasm.Load(ctx, binary, e.config.MaxComplexity)
+	}
+	if err == nil {
+		err = checkLinkage(parsed)
+	}
+	if err == nil && rewritten == nil {
+		rewritten, err = meter.Rewrite(parsed)
+	}
+	return parsed, rewritten, err
 }
 
 func describe(parsed *wasm.Module, rewritten *meter.Rewritten) *Module {
@@ -121,15 +131,19 @@ func describe(parsed *wasm.Module, rewritten *meter.Rewritten) *Module {
 }
 
 // compileCached never lets a damaged or full cache fail a good module.
-func (m *Module) compileCached(ctx context.Context, binary []byte) error {
-	if m.cache = m.engine.cache.open(m.Digest); m.cache != nil {
-		if m.compile(ctx, binary) == nil {
-			return nil
+func (m *Module) compileCached(ctx context.Context, entry *cacheEntry, rewritten *meter.Rewritten) error {
+	if m.cache = entry.openCode(); m.cache != nil {
+		err := m.compile(ctx, rewritten.Binary)
+		if err == nil {
+			entry.write(rewritten)
+		}
+		if err == nil || errors.Is(err, ErrClosed) {
+			return err
 		}
 		m.cache = nil
-		m.engine.cache.forget(m.Digest)
+		entry.forget()
 	}
-	return m.compile(ctx, binary)
+	return m.compile(ctx, rewritten.Binary)
 }
 
 // compile uses one worker: a panic in one of several could not be recovered.

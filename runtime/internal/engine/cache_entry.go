@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+
+	"github.com/airlock/airlock/internal/atomicfile"
+	"github.com/airlock/airlock/runtime/internal"
+	"github.com/airlock/airlock/runtime/internal/meter"
+)
+
+// meteredFile holds an entry's key, a checksum, and then the metered module.
+const meteredFile = "metered"
+
+// A cacheEntry is a module's folder in the cache: its metered form, which shows
+// that it passed the check, and wazero's code. They stand or fall together.
+// A nil entry keeps nothing.
+type cacheEntry struct {
+	cache  *cache
+	folder string
+	// key stands for all that the check and the rewrite depend on.
+	key [sha256.Size]byte
+	// sound says that read found the entry whole, and made for this key.
+	sound bool
+}
+
+var rewriterVersion = sync.OnceValue(func() string { return versionOf(internal.Rewriter) })
+
+// versionOf changes with any file of the source, and with wazero, which validates.
+func versionOf(source fs.FS) string {
+	sum := sha256.New()
+	names, _ := fs.Glob(source, "*/*.go")
+	for _, name := range names {
+		text, _ := fs.ReadFile(source, name)
+		_, _ = fmt.Fprintln(sum, name, sha256.Sum256(text))
+	}
+	if built, known := debug.ReadBuildInfo(); known {
+		for _, module := range built.Deps {
+			if module.Path == "github.com/tetratelabs/wazero" {
+				_, _ = fmt.Fprintln(sum, module.Version, module.Replace)
+			}
+		}
+	}
+	return string(sum.Sum(nil))
+}
+
+func (c *cache) entry(digest string, maxComplexity int64) *cacheEntry {
+	if c == nil {
+		return nil
+	}
+	return &cacheEntry{
+		cache: c, folder: filepath.Join(c.dir, strings.Replace(digest, ":", "-", 1)),
+		key: sha256.Sum256(fmt.Appendln(nil, c.rewriter, digest, maxComplexity)),
+	}
+}
+
+// read returns nil unless the entry is sound.
+func (e *cacheEntry) read() *meter.Rewritten {
+	if e == nil {
+		return nil
+	}
+	file, _ := os.ReadFile(filepath.Join(e.folder, meteredFile))
+	rest, isOurs := bytes.CutPrefix(file, e.key[:])
+	if !isOurs || len(rest) < crc32.Size {
+		return nil
+	}
+	var rewritten meter.Rewritten
+	stated, encoded := rest[:crc32.Size], rest[crc32.Size:]
+	sum, err := e.checksum(encoded)
+	if err != nil || !bytes.Equal(sum, stated) || gob.NewDecoder(bytes.NewReader(encoded)).Decode(&rewritten) != nil {
+		return nil
+	}
+	e.sound = true
+	return &rewritten
+}
+
+// openCode returns nil if the cache cannot be used. Code that read did not vouch for goes first.
+func (e *cacheEntry) openCode() wazero.CompilationCache {
+	if e == nil {
+		return nil
+	}
+	if !e.sound {
+		for _, path := range e.codeFiles() {
+			if os.RemoveAll(path) != nil {
+				return nil
+			}
+		}
+	}
+	isNew := os.Chtimes(e.folder, time.Time{}, time.Now()) != nil
+	opened, err := wazero.NewCompilationCacheWithDir(e.folder)
+	if err != nil {
+		return nil
+	}
+	if isNew {
+		e.cache.prune()
+	}
+	return opened
+}
+
+// write completes an entry once its code is compiled. A failure costs only time.
+func (e *cacheEntry) write(rewritten *meter.Rewritten) {
+	var encoded bytes.Buffer
+	if e.sound || gob.NewEncoder(&encoded).Encode(rewritten) != nil {
+		return
+	}
+	if sum, err := e.checksum(encoded.Bytes()); err == nil {
+		_ = atomicfile.Write(filepath.Join(e.folder, meteredFile), slices.Concat(e.key[:], sum, encoded.Bytes()))
+	}
+}
+
+func (e *cacheEntry) forget() { _ = os.RemoveAll(e.folder) }
+
+// checksum covers wazero's files too. Its own leaves out where each function
+// begins, and does not say which module the code is for.
+func (e *cacheEntry) checksum(encoded []byte) ([]byte, error) {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	_, _ = sum.Write(encoded)
+	for _, path := range e.codeFiles() {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		_, err = io.Copy(sum, file)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+	}
+	return sum.Sum(nil), nil
+}
+
+// codeFiles lists wazero's files, but for those that another process is still writing.
+func (e *cacheEntry) codeFiles() (paths []string) {
+	names, _ := fs.Glob(os.DirFS(e.folder), "*/*")
+	for _, name := range names {
+		if !strings.HasSuffix(name, ".tmp") {
+			paths = append(paths, filepath.Join(e.folder, name))
+		}
+	}
+	return paths
+}
