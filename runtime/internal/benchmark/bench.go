@@ -15,7 +15,9 @@ import (
 type bench struct {
 	settings
 	// scratch is a folder that lasts as long as the command.
-	scratch  string
+	scratch string
+	// noWarmUp is for turns that leave nothing behind for the next.
+	noWarmUp bool
 	cleanups []func()
 }
 
@@ -40,6 +42,20 @@ type contender struct {
 	// figures has one for each round, unless the contender was skipped.
 	figures []float64
 	skipped skip
+	// cpuSeconds is what this process spent in each round's turn, on all cores.
+	cpuSeconds []float64
+}
+
+// inCPUTime is the contender after its race, by the CPU time of each of a turn's runs.
+func (c *contender) inCPUTime(runs int) *contender {
+	twin := &contender{name: c.name, skipped: c.skipped}
+	if processTime() == 0 {
+		twin.skipped = "it needs a Unix system"
+	}
+	for _, seconds := range c.cpuSeconds {
+		twin.figures = append(twin.figures, seconds/float64(runs))
+	}
+	return twin
 }
 
 // A skip is the reason why a contender cannot take part on this machine.
@@ -73,11 +89,13 @@ func (b *bench) race(ctx context.Context, contenders ...*contender) (err error) 
 		for turn := range contenders {
 			c := contenders[(round+turn)%len(contenders)]
 			runtime.GC() // Nobody pays for another's garbage.
+			before := processTime()
 			pprof.Do(ctx, pprof.Labels("contender", c.name), func(ctx context.Context) {
 				var figure float64
 				figure, err = trials[c](ctx)
 				c.figures = append(c.figures, figure)
 			})
+			c.cpuSeconds = append(c.cpuSeconds, (processTime() - before).Seconds())
 			if err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
@@ -92,7 +110,7 @@ func (b *bench) warmUp(ctx context.Context, c *contender) (trial, error) {
 		return nil, skip("the peers are left out")
 	}
 	try, err := c.prepare()
-	if err == nil && !b.smoke {
+	if err == nil && !b.smoke && !b.noWarmUp {
 		_, err = try(ctx)
 	}
 	return try, err

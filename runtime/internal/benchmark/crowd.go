@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"runtime/pprof"
-	"strings"
 	"time"
 
 	"github.com/airlock/airlock/host"
@@ -20,60 +18,73 @@ import (
 // A crowd is so many instances that all wait in a host call: on Airlock, for
 // a model in the same process. Neither side holds a connection.
 type crowd struct {
-	Guest                guest
-	Count                int
-	Pool                 int64
+	Guest guest
+	Count int
+	Pool  int64
+	// Pause is the time between readings, once all have arrived.
+	Pause                time.Duration
 	Scratch, HeapProfile string
 }
 
-// weigh returns the bytes that each instance adds to a process in which one waits already.
-// It then lets them all finish, and checks their outputs.
-func (c crowd) weigh(ctx context.Context) (float64, error) {
+// A weight is the bytes that each instance adds to a process in which one waits already.
+type weight struct {
+	// Settled is what remains while the model takes its time. Peak is the most that
+	// was sampled on the way there, with garbage, and before Airlock packs a waiting guest.
+	Settled, Peak float64
+}
+
+// weigh lets the crowd finish afterwards, and checks its outputs.
+func (c crowd) weigh(ctx context.Context) (weight, error) {
 	arrived, release, ended := make(chan struct{}, c.Count+1), make(chan struct{}), make(chan error, c.Count+1)
-	do, err := c.load(ctx, func() {
+	// The bench is never closed, since the process ends with the crowd.
+	do, err := c.load(ctx, &bench{scratch: c.Scratch}, func() {
 		arrived <- struct{}{}
 		<-release
 	})
 	if err != nil {
-		return 0, err
+		return weight{}, err
 	}
 	j := newJob(workload.Input{Name: "Airlock", Wait: true})
-	sizeWith := func(more int) (float64, error) {
+	admit := func(more int) (settled, peak float64, _ error) {
 		for range more {
 			go func() { ended <- do(ctx, j) }()
 		}
-		for waiting := range more {
+		var s scale
+		const between = 100 * time.Millisecond
+		sample, patience := time.NewTimer(between), time.After(5*time.Minute)
+		for waiting := 0; waiting < more; {
 			select {
 			case <-arrived:
+				waiting++
+			case <-sample.C:
+				s.read()
+				sample.Reset(between)
 			case err := <-ended:
-				return 0, cmp.Or(err, errors.New("an instance did not wait"))
-			case <-time.After(time.Minute):
-				return 0, fmt.Errorf("only %d of %d instances came to wait", waiting, more)
+				return 0, 0, cmp.Or(err, errors.New("an instance did not wait"))
+			case <-patience:
+				return 0, 0, fmt.Errorf("only %d of %d instances came to wait", waiting, more)
 			}
 		}
-		debug.FreeOSMemory()
-		debug.FreeOSMemory() // for what finalizers and pools held on to
-		return proportionalSetSize()
+		settled = s.settle(c.Pause)
+		return settled, s.peak, s.err
 	}
-	before, err := sizeWith(1)
+	before, _, err := admit(1)
 	if err != nil {
-		return 0, err
+		return weight{}, err
 	}
-	after, err := sizeWith(c.Count)
+	settled, peak, err := admit(c.Count)
 	if err != nil {
-		return 0, err
+		return weight{}, err
 	}
 	err = c.profileHeap()
 	close(release)
 	for range c.Count + 1 {
 		err = cmp.Or(err, <-ended)
 	}
-	return (after - before) / float64(c.Count), err
+	return weight{(settled - before) / float64(c.Count), (peak - before) / float64(c.Count)}, err
 }
 
-// load closes nothing, since the process ends with the crowd.
-func (c crowd) load(ctx context.Context, wait func()) (func(context.Context, job) error, error) {
-	b := &bench{scratch: c.Scratch}
+func (c crowd) load(ctx context.Context, b *bench, wait func()) (func(context.Context, job) error, error) {
 	if c.Guest == extismGuest {
 		p, err := b.loadPlugin(ctx, runtime.Defaults().Limits.Timeout, wait)
 		return p.do, err
@@ -97,16 +108,4 @@ func (waitingModel) Name() string { return modelName }
 func (m waitingModel) Complete(context.Context, host.Prompt) (host.Completion, error) {
 	m.wait()
 	return host.Completion{}, nil
-}
-
-// proportionalSetSize is in bytes. The resident size would count a shared page again for each instance.
-func proportionalSetSize() (float64, error) {
-	text, err := os.ReadFile("/proc/self/smaps_rollup")
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := strings.Cut(string(text), "\nPss:")
-	var kib float64
-	_, err = fmt.Sscan(rest, &kib)
-	return kib * 1024, err
 }

@@ -107,7 +107,7 @@ func table(rows []row) string {
 
 // method is the line above the table.
 func (s settings) method() string {
-	what := fmt.Sprintf("Medians of %d rounds", s.rounds)
+	what := fmt.Sprintf("Medians of %d rounds (of memory, %d)", s.rounds, min(s.rounds, memoryRounds))
 	if s.smoke {
 		what = "A smoke run, whose figures mean nothing"
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"github.com/airlock/airlock/abi"
+	"github.com/airlock/airlock/runtime"
 )
 
 // onWazero runs an agent's module as it was built, with no guard. It times airlock_run alone.
@@ -24,7 +25,9 @@ func (b *bench) onWazero(ctx context.Context, g guest, j job) *contender {
 		if err != nil {
 			return nil, err
 		}
-		plain := wazero.NewRuntimeWithConfig(ctx, config)
+		// Growing copies nothing, as on Airlock, so that only the guards are compared.
+		pages := uint32(runtime.Defaults().Limits.Memory >> 16)
+		plain := wazero.NewRuntimeWithConfig(ctx, config.WithMemoryLimitPages(pages).WithMemoryCapacityFromMax(true))
 		b.onClose(func() { _ = plain.Close(ctx) })
 		wasi_snapshot_preview1.MustInstantiate(ctx, plain)
 		// Every request gets the brief for a reply, and the last one is the result.
@@ -44,7 +47,7 @@ func (b *bench) onWazero(ctx context.Context, g guest, j job) *contender {
 		}
 		compiled, err := plain.CompileModule(ctx, module)
 		return func(ctx context.Context) (float64, error) {
-			instance, err := plain.InstantiateModule(ctx, compiled, wazero.NewModuleConfig().WithStartFunctions(abi.InitExport))
+			instance, err := plain.InstantiateModule(withMappedMemory(ctx), compiled, wazero.NewModuleConfig().WithStartFunctions(abi.InitExport))
 			if err != nil {
 				return 0, err
 			}
