@@ -21,7 +21,7 @@ const (
 	airlockGuest  guest = "airlockguest"
 	chatGuest     guest = "chatguest"
 	extismGuest   guest = "extismguest"
-	rustGuest     guest = "rustguest"
+	rustGuest     guest = "rust"
 	wasmtimeGuest guest = "wasmtimeguest"
 )
 
