@@ -86,7 +86,7 @@ func (g *gate) admitToWindow() error {
 	if chatSize(&chat) <= window {
 		return nil
 	}
-	count, err := g.dialogue.with(g.runtime.model(chat.Model)).Prompt(chat, nil, func(bytes int64) error { return g.spend(bytes * countFuelPerByte) })
+	count, err := g.conversationWith(g.runtime.model(chat.Model)).Prompt(chat, nil, func(bytes int64) error { return g.spend(bytes * countFuelPerByte) })
 	if err == nil && count.Reserve >= window {
 		return abi.Failf(abi.WindowExceeded, "the brief takes %d tokens, and the agent's window is %d: shorten it, or give its bulk as a resource", count.Reserve, window).
 			Over("window", window, 0, count.Reserve)

@@ -37,7 +37,7 @@ func TestReusedMemoryKeepsNothingOfTheLastRun(t *testing.T) {
 	var guests sync.WaitGroup
 	for guest := range maxSpares + 2 {
 		guests.Go(func() {
-			for round := range 40 {
+			for round := range 20 {
 				memory, err := newMemory(from, testLimit, false)
 				if err != nil {
 					t.Error(err)

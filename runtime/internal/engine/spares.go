@@ -6,8 +6,9 @@ import (
 	"sync"
 )
 
-// maxSpares bounds what is kept for reuse, which no pool counts.
-const maxSpares = 4
+// maxSpares bounds what is kept for reuse, which no pool counts. It is as many
+// as the children that run at once by default.
+const maxSpares = 16
 
 // spares are the mappings of an image that finished runs left. Page faults are
 // most of a short run, and the next run writes much the same pages.
