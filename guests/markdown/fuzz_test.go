@@ -94,7 +94,10 @@ func savedForms(file string) map[string]string {
 
 // checkNamed finds each tool that an agent asks for in its text.
 func checkNamed(t *testing.T, frontMatter string, d markdown.Definition) {
-	text := strings.ReplaceAll(strings.ToLower(frontMatter), "task", "task agent")
+	text := strings.ToLower(frontMatter)
+	if strings.Contains(text, "task") {
+		text += " agent"
+	}
 	for _, grant := range d.Manifest.Tools {
 		tool, _, _ := strings.Cut(grant, "(")
 		// YAML can spell a letter as an escape.
