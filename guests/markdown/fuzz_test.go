@@ -52,11 +52,16 @@ func FuzzParse(f *testing.F) {
 		for _, restriction := range []string{"tools: Read", "disallowedTools: Bash"} {
 			// The key that follows keeps the rest from going on with the list.
 			restricted := frontMatter[:at] + "\n" + restriction + "\ncolor: red\n" + frontMatter[at:]
-			if d, err := markdown.Parse("file.md", []byte("---\n"+restricted+"\n---\n")); err == nil && strings.Contains(held(d), "Bash") {
+			if d, err := markdown.Parse("file.md", []byte("---\n"+restricted+"\n---\n")); err == nil && holdsBash(d) {
 				t.Fatalf("%q holds %q", restricted, held(d))
 			}
 		}
 	})
+}
+
+func holdsBash(d markdown.Definition) bool {
+	use, _, _ := host.NarrowTo(d.Manifest, host.Grants{{{Tool: "*"}}}, nil)
+	return !use.Scope("Bash").Empty()
 }
 
 // checkManifest requires an agent that can run, and that keeps its tools when it is built into a module.
@@ -117,7 +122,7 @@ func checkAgainstYAML(t *testing.T, frontMatter string, d markdown.Definition) {
 		list, _ := value.([]any)
 		return value == tool || slices.Equal(list, []any{tool})
 	}
-	if (isJust(fields["tools"], "Read") || isJust(fields["disallowedTools"], "Bash")) && strings.Contains(held(d), "Bash") {
+	if (isJust(fields["tools"], "Read") || isJust(fields["disallowedTools"], "Bash")) && holdsBash(d) {
 		t.Fatalf("%q holds %q", frontMatter, held(d))
 	}
 }
