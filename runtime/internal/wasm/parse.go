@@ -139,6 +139,10 @@ func (p *parser) section(id byte) {
 		imported := p.Imported(KindFunc)
 		p.each("function bodies", len(p.Funcs)-imported, func() { p.code(&p.Funcs[imported+p.bodies]) })
 	case sectionData:
-		p.each("data segments", maxSegments, p.dataSegment)
+		// A Go guest has nearly the most, and growing the list would be most of the parse.
+		p.Data = make([]Data, 0, p.count("data segments", maxSegments))
+		for len(p.Data) < cap(p.Data) && p.err == nil {
+			p.dataSegment()
+		}
 	}
 }
