@@ -46,7 +46,10 @@ func (p *Plan) Finish() ([]Outcome, error) {
 func (p *Plan) Start() {
 	for len(p.ready) > 0 && (p.options.Limit <= 0 || len(p.running) < p.options.Limit) {
 		s := p.ready[0]
-		p.ready = p.ready[1:]
+		// A revision may have taken it out, or replaced a step before it.
+		if p.ready = p.ready[1:]; !p.waits(s) || s.unmet > 0 {
+			continue
+		}
 		if failure := p.spawn(s); failure != nil {
 			p.end(s, s.failed(failure))
 		}
@@ -119,14 +122,13 @@ func (p *Plan) end(s *step, result abi.Result) {
 	p.news = append(p.news, s)
 	switch {
 	case result.OK:
-		for _, dependent := range s.dependents {
-			if dependent.unmet--; dependent.unmet == 0 && dependent.State == Waiting {
-				p.ready = append(p.ready, dependent)
-			}
+		for _, dependent := range p.waitingFor(s.ID) {
+			dependent.unmet--
+			p.queueIfReady(dependent)
 		}
 	case p.options.FailFast:
 		p.ready = nil
-		for _, other := range p.steps {
+		for _, other := range p.present() {
 			if other.State != Ended {
 				p.cancel(other, fmt.Sprintf("the step %.80q failed", s.ID))
 				p.news = append(p.news, other)
