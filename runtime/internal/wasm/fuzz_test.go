@@ -111,11 +111,13 @@ func checkAcceptance(t *testing.T, module *wasm.Module) {
 	}
 }
 
+const linkFormat = "%q is function %d, from %x to %x"
+
 // linkage describes the functions that a module imports and exports.
 func linkage(m *wasm.Module) (lines []string) {
 	describe := func(kind byte, index uint32, names ...string) {
 		if kind == wasm.KindFunc {
-			lines = append(lines, fmt.Sprint(names, index, m.Signature(index).Params, m.Signature(index).Results))
+			lines = append(lines, fmt.Sprintf(linkFormat, names, index, m.Signature(index).Params, m.Signature(index).Results))
 		}
 	}
 	for _, entry := range m.Imports {
@@ -143,10 +145,10 @@ func plainLinkage(ctx context.Context, binary []byte) (lines []string, err error
 	}
 	for _, f := range compiled.ImportedFunctions() {
 		module, name, _ := f.Import()
-		lines = append(lines, fmt.Sprint([]string{module, name}, f.Index(), f.ParamTypes(), f.ResultTypes()))
+		lines = append(lines, fmt.Sprintf(linkFormat, []string{module, name}, f.Index(), f.ParamTypes(), f.ResultTypes()))
 	}
 	for name, f := range compiled.ExportedFunctions() {
-		lines = append(lines, fmt.Sprint([]string{name}, f.Index(), f.ParamTypes(), f.ResultTypes()))
+		lines = append(lines, fmt.Sprintf(linkFormat, []string{name}, f.Index(), f.ParamTypes(), f.ResultTypes()))
 	}
 	slices.Sort(lines)
 	return lines, nil
