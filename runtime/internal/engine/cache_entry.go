@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,8 +23,11 @@ import (
 	"github.com/airlock/airlock/runtime/internal/meter"
 )
 
-// meteredFile holds an entry's key, a checksum, and then the metered module.
-const meteredFile = "metered"
+const (
+	meteredFile = "metered"
+	// sealFile is written last. It holds the key, and a checksum of the other files.
+	sealFile = "seal"
+)
 
 // A cacheEntry is a module's folder in the cache: its metered form, which shows
 // that it passed the check, and wazero's code. They stand or fall together.
@@ -74,27 +76,27 @@ func (e *cacheEntry) read() *meter.Rewritten {
 	if e == nil {
 		return nil
 	}
-	file, _ := os.ReadFile(filepath.Join(e.folder, meteredFile))
-	rest, isOurs := bytes.CutPrefix(file, e.key[:])
-	if !isOurs || len(rest) < crc32.Size {
+	stated, _ := os.ReadFile(filepath.Join(e.folder, sealFile))
+	if !bytes.HasPrefix(stated, e.key[:]) {
 		return nil
 	}
 	var rewritten meter.Rewritten
-	stated, encoded := rest[:crc32.Size], rest[crc32.Size:]
-	sum, err := e.checksum(encoded)
-	if err != nil || !bytes.Equal(sum, stated) || gob.NewDecoder(bytes.NewReader(encoded)).Decode(&rewritten) != nil {
+	encoded, _ := os.ReadFile(filepath.Join(e.folder, meteredFile))
+	seal, err := e.sealOf(encoded)
+	if err != nil || !bytes.Equal(seal, stated) || gob.NewDecoder(bytes.NewReader(encoded)).Decode(&rewritten) != nil {
 		return nil
 	}
 	e.sound = true
 	return &rewritten
 }
 
-// openCode returns nil if the cache cannot be used. Code that read did not vouch for goes first.
+// openCode returns nil if the cache cannot be used. It first removes code that no seal covers.
 func (e *cacheEntry) openCode() wazero.CompilationCache {
 	if e == nil {
 		return nil
 	}
-	if !e.sound {
+	// Another process may have finished the entry meanwhile.
+	if !e.sound && e.read() == nil {
 		for _, path := range e.codeFiles() {
 			if os.RemoveAll(path) != nil {
 				return nil
@@ -112,22 +114,32 @@ func (e *cacheEntry) openCode() wazero.CompilationCache {
 	return opened
 }
 
-// write completes an entry once its code is compiled. A failure costs only time.
-func (e *cacheEntry) write(rewritten *meter.Rewritten) {
+// fill writes the metered module while compile writes its code, and then seals
+// both. It returns compile's error. A failure of its own costs only time.
+func (e *cacheEntry) fill(rewritten *meter.Rewritten, compile func() error) error {
+	if e.sound {
+		return compile()
+	}
 	var encoded bytes.Buffer
-	if e.sound || gob.NewEncoder(&encoded).Encode(rewritten) != nil {
-		return
+	written := make(chan bool, 1)
+	go func() {
+		written <- gob.NewEncoder(&encoded).Encode(rewritten) == nil &&
+			atomicfile.Write(filepath.Join(e.folder, meteredFile), encoded.Bytes()) == nil
+	}()
+	if err := compile(); !<-written || err != nil {
+		return err
 	}
-	if sum, err := e.checksum(encoded.Bytes()); err == nil {
-		_ = atomicfile.Write(filepath.Join(e.folder, meteredFile), slices.Concat(e.key[:], sum, encoded.Bytes()))
+	if seal, err := e.sealOf(encoded.Bytes()); err == nil {
+		_ = atomicfile.Write(filepath.Join(e.folder, sealFile), seal)
 	}
+	return nil
 }
 
 func (e *cacheEntry) forget() { _ = os.RemoveAll(e.folder) }
 
-// checksum covers wazero's files too. Its own leaves out where each function
-// begins, and does not say which module the code is for.
-func (e *cacheEntry) checksum(encoded []byte) ([]byte, error) {
+// sealOf covers wazero's files too. Their own checksum leaves out where each
+// function begins, and does not say which module the code is for.
+func (e *cacheEntry) sealOf(encoded []byte) ([]byte, error) {
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	_, _ = sum.Write(encoded)
 	for _, path := range e.codeFiles() {
@@ -140,7 +152,7 @@ func (e *cacheEntry) checksum(encoded []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return sum.Sum(nil), nil
+	return sum.Sum(e.key[:]), nil
 }
 
 // codeFiles lists wazero's files, but for those that another process is still writing.

@@ -30,7 +30,7 @@ func loadCached(t *testing.T, dir string, binary []byte) (*Module, *cacheEntry) 
 }
 
 func (e *cacheEntry) files() []string {
-	return append([]string{filepath.Join(e.folder, meteredFile)}, e.codeFiles()...)
+	return append([]string{filepath.Join(e.folder, sealFile), filepath.Join(e.folder, meteredFile)}, e.codeFiles()...)
 }
 
 func must[T any](value T, err error) T {
@@ -65,7 +65,7 @@ func TestASpoiledEntryIsRebuilt(t *testing.T) {
 		whole := must(os.ReadFile(path))
 		spoiled := [][]byte{nil, whole[:33], whole[:len(whole)-1], append(bytes.Clone(whole), 0), must(os.ReadFile(other.files()[i]))}
 		// The first bytes hold the key and the checksum, or where wazero's functions begin.
-		for _, at := range []int{0, 15, 20, 27, 34, 40, len(whole) / 2, len(whole) - 1} {
+		for _, at := range []int{0, 15, 20, 27, 34, len(whole) / 2, len(whole) - 1} {
 			spoiled = append(spoiled, bytes.Clone(whole))
 			spoiled[len(spoiled)-1][at] ^= 0x40
 		}
@@ -152,6 +152,27 @@ func TestTheRewritersVersionFollowsAllOfItsSource(t *testing.T) {
 			if isOwn && own != "abi" && own != "runtime/internal/wasm" && !strings.HasSuffix(name, "_test.go") {
 				t.Errorf("%s imports %s, whose source must be part of the version too", name, own)
 			}
+		}
+	}
+}
+
+func TestAnEntryThatAnotherProcessHasJustFinishedIsKept(t *testing.T) {
+	_, late := loadCached(t, t.TempDir(), guesttest.Module(t, "modules/finish"))
+	if code := late.openCode(); code == nil || code.Close(t.Context()) != nil || late.read() == nil {
+		t.Error("the entry was cleared")
+	}
+}
+
+func TestAnEntryThatCannotBeWrittenFailsNoLoad(t *testing.T) {
+	binary := guesttest.Module(t, "modules/finish")
+	for _, name := range []string{meteredFile, sealFile} {
+		dir := t.TempDir()
+		entry := must(openCache(dir)).entry(digestOf(binary), 0)
+		if err := os.MkdirAll(filepath.Join(entry.folder, name), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if _, entry := loadCached(t, dir, binary); entry.read() != nil {
+			t.Errorf("the entry is sound without its file %q", name)
 		}
 	}
 }

@@ -133,10 +133,7 @@ func describe(parsed *wasm.Module, rewritten *meter.Rewritten) *Module {
 // compileCached never lets a damaged or full cache fail a good module.
 func (m *Module) compileCached(ctx context.Context, entry *cacheEntry, rewritten *meter.Rewritten) error {
 	if m.cache = entry.openCode(); m.cache != nil {
-		err := m.compile(ctx, rewritten.Binary)
-		if err == nil {
-			entry.write(rewritten)
-		}
+		err := entry.fill(rewritten, func() error { return m.compile(ctx, rewritten.Binary) })
 		if err == nil || errors.Is(err, ErrClosed) {
 			return err
 		}
