@@ -24,6 +24,9 @@ const (
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == "run" {
+		postponeCollection()
+	}
 	command, err := newRootCommand().ExecuteC()
 	code, explained := errors.AsType[exitCode](err)
 	if err != nil && !explained {

@@ -50,7 +50,7 @@ func NewCounter(model string, strict bool) *Counter {
 }
 
 // Load loads the model's table now, instead of in the first count. That takes
-// a few tenths of a second, once in a process.
+// a few hundredths of a second, once in a process.
 func (c *Counter) Load() { c.table() }
 
 // Text counts the tokens of a text. A special token such as <|endoftext|> is
