@@ -1,11 +1,14 @@
 package load
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/airlock/airlock/runtime/internal/level"
 )
 
 // A plan says how hard to press.
@@ -19,7 +22,7 @@ type plan struct {
 	initFuel   int64
 	// peakSlack is what the process may keep of its first peak: Go never frees a goroutine's record,
 	// nor shrinks a map. slack is what all the runs after that may add.
-	peakSlack, slack level
+	peakSlack, slack level.Level
 }
 
 type figures struct {
@@ -28,7 +31,7 @@ type figures struct {
 	perSecond                       float64
 	median, p99                     time.Duration
 	bad                             int64
-	before, crowded, between, after level
+	before, crowded, between, after level.Level
 }
 
 func BenchmarkLoad(b *testing.B) {
@@ -36,7 +39,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(map[bool]string{true: "good", false: "with-overruns"}[badClients == 0], func(b *testing.B) {
 			p := plan{
 				clients: 2000, rounds: 3, delay: time.Second, badClients: badClients, badTimeout: 2 * time.Second,
-				peakSlack: level{memory: 96, heap: 24, goroutines: 4, descriptors: 16}, slack: level{memory: 32, heap: 3, goroutines: 4, descriptors: 16},
+				peakSlack: slackOf(96, 24), slack: slackOf(32, 3),
 			}
 			s := newStand(b, p)
 			var f figures
@@ -58,7 +61,7 @@ func TestASmallLoadLeavesNothingBehind(t *testing.T) {
 	p := plan{
 		clients: 50, rounds: 2, delay: 10 * time.Millisecond, badClients: 4, badTimeout: 100 * time.Millisecond, initFuel: 2e8,
 		// The race detector never returns its own memory, so only the benchmark bounds the whole.
-		peakSlack: level{memory: 1 << 20, heap: 8, goroutines: 4, descriptors: 16}, slack: level{memory: 1 << 20, heap: 3, goroutines: 4, descriptors: 16},
+		peakSlack: slackOf(1<<20, 8), slack: slackOf(1<<20, 3),
 	}
 	newStand(t, p).press(p)
 }
@@ -69,10 +72,10 @@ func (s *stand) press(p plan) (f figures) {
 	bad := newMischief(s, p)
 	s.crowd(2*tenantCount, func() {})
 	s.hangUp()
-	f.before = measure()
+	f.before = level.Measure()
 
 	stop := bad.start()
-	s.crowd(p.clients, func() { f.crowded = measure() })
+	s.crowd(p.clients, func() { f.crowded = level.Measure() })
 	if f.held = s.model.takePeak(); f.held != p.clients {
 		s.t.Errorf("the model saw %d calls at once, want %d", f.held, p.clients)
 	}
@@ -90,16 +93,17 @@ func (s *stand) press(p plan) (f figures) {
 }
 
 // settle waits for the process to return to a level.
-func (s *stand) settle(before, slack level) level {
-	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-		s.hangUp()
-		if now := measure(); now.within(before, slack) {
-			return now
-		} else if time.Now().After(deadline) {
-			s.t.Errorf("the process had %v, and now has %v", before, now)
-			return now
-		}
+func (s *stand) settle(before, slack level.Level) level.Level {
+	now, risen := level.Settle(before, slack, s.hangUp)
+	for _, rise := range risen {
+		s.t.Error(rise)
 	}
+	return now
+}
+
+// slackOf leaves mappings to the soak, since how many spare ones a module keeps is down to chance.
+func slackOf(memory, heap float64) level.Level {
+	return level.Level{Memory: memory, Heap: heap, Goroutines: 4, Descriptors: 16, Mappings: math.MaxInt32, Mapped: math.Inf(1)}
 }
 
 // crowd has that many runs wait on the model at once, which a server that
