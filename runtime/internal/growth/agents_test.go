@@ -57,7 +57,7 @@ var agentJobs = []job{
 		files[flatName(n-1)] += answer
 		return l.run(l.builtin("research", files), abi.Brief{Goal: question}, allowAll, l.hasChildren(n), l.concludes(answer))
 	}},
-	{"research/file", 40, "KB in one file", func(l *lab, n int) func() {
+	{"research/file", 80, "KB in one file", func(l *lab, n int) func() {
 		agent := l.builtin("research", map[string]string{oneFile: l.prose(1000*n) + answer})
 		return l.run(agent, abi.Brief{Goal: question}, allowAll, l.concludes(answer))
 	}},

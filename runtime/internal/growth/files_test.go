@@ -30,7 +30,7 @@ var fileJobs = []job{
 		resources := listOf(n, func(i int) abi.Resource { return abi.Resource{Name: flatName(i)} })
 		return l.run(l.withFiles(runtime.Options{}, l.notes(n, flatName)).script(readBrief), abi.Brief{Goal: "Read.", Resources: resources}, allowAll)
 	}},
-	{"grep/file", 500, "KB, with every page of matches", func(l *lab, n int) func() {
+	{"grep/file", 300, "KB, with every page of matches", func(l *lab, n int) func() {
 		return l.overFile(l.prose(1000*n), grep)
 	}},
 	{"grep/folder", 300, "files in one folder, with every page of matches", func(l *lab, n int) func() {

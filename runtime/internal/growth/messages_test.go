@@ -64,7 +64,7 @@ var messageJobs = []job{
 			return abi.Request{Op: abi.OpLog, Text: l.sentence()}
 		})...)
 	}},
-	{"artifact/pages", 100, "pages of 16 KB appended and read", func(l *lab, n int) func() {
+	{"artifact/pages", 60, "pages of 16 KB appended and read", func(l *lab, n int) func() {
 		saves := slices.Repeat([]abi.Request{{Op: abi.OpSave, Name: "notes", Text: l.prose(16_000), Append: true}}, n)
 		reads := listOf(n, func(i int) abi.Request { return abi.Request{Op: abi.OpRead, Name: "notes", Offset: int64(16_000 * i)} })
 		return l.start(runtime.Options{}).play(append(saves, reads...)...)

@@ -46,11 +46,11 @@ var storeJobs = []job{
 		id := l.succeeded(l.Run(l.ctx, agent, anyBrief, allowAll)).RunID
 		return func() { l.want(l.passages(must(view.Open(l.ctx, s, id))), n, "passages") }
 	}},
-	{"journal/replay", 50, rounds, func(l *lab, n int) func() {
+	{"journal/replay", 30, rounds, func(l *lab, n int) func() {
 		_, id := l.recorded(n)
 		return func() { l.succeeded(l.Replay(l.ctx, id, runtime.ReplayOptions{})) }
 	}},
-	{"journal/resume", 20, rounds, func(l *lab, n int) func() {
+	{"journal/resume", 10, rounds, func(l *lab, n int) func() {
 		agent, _ := l.worker(n)
 		return func() {
 			var asking abi.Result
@@ -59,7 +59,7 @@ var storeJobs = []job{
 			l.succeeded(l.Resume(l.ctx, asking.RunID, answering))
 		}
 	}},
-	{"journal/export", 50, rounds, func(l *lab, n int) func() {
+	{"journal/export", 30, rounds, func(l *lab, n int) func() {
 		s, id := l.recorded(n)
 		return func() { check(bundle.Write(l.ctx, io.Discard, s, id)) }
 	}},

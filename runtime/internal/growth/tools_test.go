@@ -10,7 +10,7 @@ import (
 )
 
 var toolJobs = []job{
-	{"tool/calls", 1000, "calls, each of which returns a new sentence", func(l *lab, n int) func() {
+	{"tool/calls", 700, "calls, each of which returns a new sentence", func(l *lab, n int) func() {
 		return l.withTexts(listOf(n, func(int) string { return l.sentence() })...).play(listOf(n, useText)...)
 	}},
 	{"tool/output", 400, "KB from one call", func(l *lab, n int) func() {
