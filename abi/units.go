@@ -36,11 +36,17 @@ func ParseSize(text string) (Size, error) {
 	return 0, fmt.Errorf("%.40q is not a size such as 64MiB", text)
 }
 
-// String rounds to one decimal of the largest binary unit that fits.
+// String rounds to one decimal of the largest binary unit that fits. A size just
+// above a whole number gets more, so that it never reads like a limit that it has passed.
 func (s Size) String() string {
 	for i, unit := range []string{"TiB", "GiB", "MiB", "KiB"} {
 		if scale := Size(1) << (40 - 10*i); s >= scale {
-			return strconv.FormatFloat(math.Round(float64(s)/float64(scale)*10)/10, 'f', -1, 64) + unit
+			exact := float64(s) / float64(scale)
+			rounded := math.Round(exact*10) / 10
+			for precision := 100.0; rounded < exact && rounded == math.Trunc(rounded) && precision < 1e15; precision *= 10 {
+				rounded = math.Round(exact*precision) / precision
+			}
+			return strconv.FormatFloat(rounded, 'f', -1, 64) + unit
 		}
 	}
 	return strconv.FormatInt(int64(s), 10) + "B"

@@ -22,7 +22,10 @@ func TestParseSize(t *testing.T) {
 }
 
 func TestSizeString(t *testing.T) {
-	for size, want := range map[Size]string{0: "0B", 1023: "1023B", 1024: "1KiB", 1536: "1.5KiB", 3_400_000: "3.2MiB", 8 << 30: "8GiB", 2048 << 40: "2048TiB"} {
+	for size, want := range map[Size]string{
+		0: "0B", 1023: "1023B", 1024: "1KiB", 1536: "1.5KiB", 2000: "2KiB", 3_400_000: "3.2MiB", 8 << 30: "8GiB", 2048 << 40: "2048TiB",
+		1025: "1.001KiB", 5_263_000: "5.02MiB", 1<<20 + 1: "1.000001MiB",
+	} {
 		if got := size.String(); got != want {
 			t.Errorf("%d: got %s, want %s", size, got, want)
 		}
