@@ -15,6 +15,7 @@ import (
 	"github.com/airlock/airlock/host"
 	"github.com/airlock/airlock/host/offline"
 	"github.com/airlock/airlock/host/openai"
+	"github.com/airlock/airlock/internal/textfile"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime"
 )
@@ -123,7 +124,7 @@ func (o *outfit) pricesPath() string { return cmp.Or(o.models.prices, o.home.pat
 func (o *outfit) readPrices() (ledger.Prices, error) {
 	path, prices := o.pricesPath(), ledger.Prices{}
 	if _, missing := os.Stat(path); o.models.prices != "" || missing == nil {
-		data, err := os.ReadFile(path)
+		data, err := textfile.ReadConfig(path)
 		if err != nil {
 			return nil, fmt.Errorf("read the prices: %w", err)
 		}

@@ -123,7 +123,7 @@ func (l language) open(path string) (*Project, error) {
 
 func readManifest(dir string) (manifest abi.Manifest, _ error) {
 	path := filepath.Join(dir, ManifestFile)
-	data, err := os.ReadFile(path)
+	data, err := textfile.ReadConfig(path)
 	if err != nil {
 		return manifest, err
 	}
