@@ -2,15 +2,19 @@ package builtin_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host/offline"
 	"github.com/airlock/airlock/host/openai"
 	"github.com/airlock/airlock/host/openai/openaitest"
+	"github.com/airlock/airlock/internal/limittest"
 	"github.com/airlock/airlock/ledger"
 	"github.com/airlock/airlock/runtime"
 )
@@ -119,4 +123,92 @@ func TestACancelledRunNamesWhatIsUnread(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 	got.wantNamed(got.Files.PendingFiles, "weather.md", "")
+}
+
+// pageOf asks for a page of exactly so many bytes. Its number stands in it twice.
+func pageOf(bytes int) response {
+	for number := 1; ; number *= 10 {
+		if rest := bytes - len(fmt.Sprintf("Page %d begins. Page %[1]d ends.", number)); rest%len("filler ") == 0 {
+			return readPage(number, rest/len("filler "))
+		}
+	}
+}
+
+func TestLimitsOfTheLoop(t *testing.T) {
+	s := newStage(t)
+	// run returns the failure, or else what the model was last told.
+	run := func(frontMatter string, limits abi.Limits, responses ...response) any {
+		if result := s.run(t, frontMatter, readTheBook, limits, inOrder(append(responses, reportDone)...)); result.Failure != nil {
+			return result.Failure
+		}
+		return s.requests[len(s.requests)-1].Messages
+	}
+	limittest.Edge(t, "loop.stumbles", func(n int) any { return run("", abi.Limits{}, make([]response, n-1)...) }, "agent_failed", "no result in 3 tries")
+	if got := s.requests[0].MaxTokens; got != int64(limittest.Figure(t, "loop.reply")) {
+		t.Errorf("a reply may have %d tokens", got)
+	}
+	if result := s.run(t, "maxTurns: 3", readTheBook, abi.Limits{}, untilStopped(0)); len(s.requests) != 3 || !result.Truncated {
+		t.Errorf("three turns made %d calls, and gave %+v", len(s.requests), result)
+	}
+	limittest.Edge(t, "loop.output", func(n int) any { return run("", abi.Limits{}, pageOf(n)) }, "bytes are left out here")
+	limittest.Edge(t, "loop.logged", func(n int) any {
+		run("", abi.Limits{}, pageOf(n))
+		return s.logged[0].Detail
+	}, "…")
+	perCall := limittest.Figure(t, "loop.calls")
+	limittest.Edge(t, "loop.calls", func(n int) any {
+		const count = 8
+		window := abi.Limits{Window: int64(count*perCall - (n - perCall))}
+		return run("", window, calls(slices.Repeat([]string{"page", `{"Number":1,"Words":0}`}, count)...))
+	}, "Your last 1 calls were not made")
+	limittest.Edge(t, "loop.step-id", func(n int) any {
+		s.play(t, scene{cast: cast{"Lead": {scouts(`{"id":"` + limittest.Text(n) + `","prompt":"Look"}`), reportDone}, "Look": {reportDone}}})
+		return s.saw("Lead")
+	}, "an id has at most 64 bytes")
+	limittest.Edge(t, "loop.experts", func(n int) any {
+		var grants []string
+		for i := range n {
+			grants = append(grants, fmt.Sprintf("Agent(extra%d)", i))
+			if err := s.runtime.Register(fmt.Sprint("extra", i), s.agent(t, "")); err != nil {
+				return err
+			}
+		}
+		s.play(t, scene{RunOptions: runtime.RunOptions{Allow: grants}, cast: cast{"Lead": {reportDone}}})
+		return toolNames(s.requests[0])
+	}, "[Agent ")
+}
+
+func TestLimitsOfResearchAndSummaries(t *testing.T) {
+	dir := folder(t, town())
+	var says atomic.Pointer[string]
+	says.Store(new("NONE"))
+	l := newLab(t, dir, runtime.Options{Model: served(t, func(request) response { return response{Content: *says.Load()} })})
+	limittest.Edge(t, "research.window", func(n int) any {
+		brief := abi.Brief{Goal: bridgeQuestion, Input: fmt.Appendf(nil, `{"reader_window":%d}`, n)}
+		if failure := must(l.Run(t.Context(), l.research, brief, runtime.RunOptions{Allow: researchGrants})).Failure; failure != nil {
+			return failure
+		}
+		return nil
+	}, "invalid_brief", "reader_window", "maximum")
+	limittest.Edge(t, "research.names", func(n int) any {
+		for i := range n {
+			write(t, dir, fmt.Sprint(i, ".pem"), "")
+		}
+		return l.ask(bridgeQuestion).Conclusion
+	}, "1 more")
+
+	summarise := func(facts string) summary {
+		says.Store(&facts)
+		return l.summarise(attaching("everything", facts), runtime.RunOptions{})
+	}
+	limittest.Edge(t, "summary.points", func(n int) any {
+		return fmt.Sprint(summarise(numbered("- Crate %d holds apples.\n", 0, n)).Dropped.Facts, " dropped")
+	}, "1 dropped")
+	limittest.Edge(t, "summary.line", func(n int) any { return summarise("- " + limittest.Padded("The crate holds …", n)).texts() }, "x…")
+	limittest.Edge(t, "summary.unread", func(n int) any {
+		brief := attaching("everything", *says.Load())
+		brief.Input = json.RawMessage(`{"files":[` + limittest.List(`"gone#.md"`, n) + `]}`)
+		got := l.summarise(brief, runtime.RunOptions{Allow: []string{"Read"}})
+		return fmt.Sprint(n-len(got.Unread), " unnamed: ", got.Uncertainties)
+	}, "1 unnamed", "41")
 }

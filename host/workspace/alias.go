@@ -37,7 +37,7 @@ func (r *request) linkedAliases() []alias {
 }
 
 func (r *request) findLinks() (links []path) {
-	room := maxAliasSearch
+	room := r.aliasSearch
 	for queue := []path{nil}; len(queue) > 0 && room > 0 && r.meter.alive(); queue = queue[1:] {
 		entries := r.someEntries(queue[0], room)
 		room -= len(entries)

@@ -97,7 +97,7 @@ func (r *request) readEntries(folder *os.Root, free bool) (entries []entry, byte
 			entries = append(entries, entry(name))
 			bytes += len(name) + 16 // and the string's header
 		}
-		if bytes > maxListingBytes {
+		if bytes > r.maxListing {
 			return nil, 0, errFolderTooLarge
 		}
 	}

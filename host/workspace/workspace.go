@@ -87,6 +87,8 @@ type ground struct {
 	secrets     secrets
 	pageSize    int
 	maxFileSize abi.Size
+	// No option sets these two. Tests lower them.
+	maxListing, aliasSearch int
 
 	indexes  *cache[*index]
 	listings *cache[[]entry]
@@ -140,6 +142,8 @@ func open(dir string, options Options) (*Workspace, error) {
 			secrets:     newSecrets(options.Secrets),
 			pageSize:    int(cmp.Or(options.PageSize, defaultPageSize)),
 			maxFileSize: cmp.Or(options.MaxFileSize, defaultMaxFileSize),
+			maxListing:  maxListingBytes,
+			aliasSearch: maxAliasSearch,
 			indexes:     newCache[*index](indexCacheBytes),
 			listings:    newCache[[]entry](listingCacheBytes),
 			access:      semaphore.NewWeighted(writing),

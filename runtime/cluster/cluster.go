@@ -25,6 +25,8 @@ import (
 	"github.com/airlock/airlock/runtime/store/postgres"
 )
 
+const defaultHeartbeat, defaultPatience = 10 * time.Second, 30 * time.Second
+
 // Options say where a cluster's two servers are. All of its processes need the same
 // namespace, queue and store.
 type Options struct {
@@ -56,12 +58,14 @@ type Cluster struct {
 	mail     mail
 	roster   roster
 	feed     *feed.Feed
+	// outage is maxOutage, but in tests.
+	outage time.Duration
 }
 
 // Connect checks that Temporal answers.
 func Connect(ctx context.Context, options Options) (*Cluster, error) {
 	options.Namespace, options.Queue = cmp.Or(options.Namespace, "default"), cmp.Or(options.Queue, "airlock")
-	options.Heartbeat, options.Patience = cmp.Or(options.Heartbeat, 10*time.Second), cmp.Or(options.Patience, 30*time.Second)
+	options.Heartbeat, options.Patience = cmp.Or(options.Heartbeat, defaultHeartbeat), cmp.Or(options.Patience, defaultPatience)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	switch {
 	case options.Address == "" || options.Store == nil:
@@ -84,7 +88,7 @@ func Connect(ctx context.Context, options Options) (*Cluster, error) {
 		return nil, fmt.Errorf("connect to Temporal at %s: %w", options.Address, err)
 	}
 	return &Cluster{
-		options: options, temporal: temporal, mail: mail{options.Store, coordination.Of(options.Store)},
+		options: options, temporal: temporal, outage: maxOutage, mail: mail{options.Store, coordination.Of(options.Store)},
 		roster: roster{shelf: options.Store, queue: options.Queue}, feed: feed.New(options.Store, options.Logger),
 	}, nil
 }

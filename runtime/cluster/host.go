@@ -99,9 +99,9 @@ func (s *shift) launch(ctx context.Context, in *resident, spec runtime.Spec, cha
 			case <-running.Done():
 				return
 			case <-changed:
-			case <-time.After(min(s.cluster.options.Heartbeat, maxOutage/9)):
+			case <-time.After(min(s.cluster.options.Heartbeat, s.cluster.outage/9)):
 			}
-			ctx, done := context.WithTimeout(ctx, maxOutage)
+			ctx, done := context.WithTimeout(ctx, s.cluster.outage)
 			if held, err := s.cluster.mail.Holds(ctx); err != nil || !held || heed(ctx) != nil {
 				in.drop()
 			}

@@ -31,6 +31,8 @@ type WorkOptions struct {
 }
 
 const (
+	defaultSlots, defaultRuns, defaultGrace = 64, 256, 30 * time.Second
+
 	// runRoom is what the pool must have free for a worker to take another root.
 	runRoom = 32 << 20
 	// maxEndings is far above any tree's depth times its width, as an ending waits for its children's.
@@ -64,9 +66,9 @@ func (r *Runtime) Work(ctx context.Context, options WorkOptions) error {
 	if r.closing.Err() != nil {
 		return runtime.ErrClosed
 	}
-	c, grace, enough := r.cluster, cmp.Or(options.Grace, 30*time.Second), min(r.Room(), runRoom)
+	c, grace, enough := r.cluster, cmp.Or(options.Grace, defaultGrace), min(r.Room(), runRoom)
 	s := &shift{Runtime: r, modules: &modules{runtime: r, byDigest: map[string]*module{}}, slots: &slots{
-		size: cmp.Or(options.Slots, 64), maxRuns: cmp.Or(options.Runs, 256), roomForRun: func() bool { return r.Room() >= enough },
+		size: cmp.Or(options.Slots, defaultSlots), maxRuns: cmp.Or(options.Runs, defaultRuns), roomForRun: func() bool { return r.Room() >= enough },
 	}}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

@@ -18,6 +18,10 @@ func (r *Record) Artifacts(ctx context.Context) ([]abi.Artifact, error) {
 	if ending := r.stored.Ending; ending != nil {
 		return slices.Clone(ending.Result.Artifacts), nil
 	}
+	return r.rebuildArtifacts(ctx, maxRebuilt)
+}
+
+func (r *Record) rebuildArtifacts(ctx context.Context, limit int) ([]abi.Artifact, error) {
 	saved, size := map[string][]byte{}, 0
 	for x, err := range r.exchanges(ctx) {
 		if err != nil {
@@ -36,8 +40,8 @@ func (r *Record) Artifacts(ctx context.Context) ([]abi.Artifact, error) {
 		if !x.request.Append {
 			size, saved[name] = size-len(saved[name]), nil
 		}
-		if size += len(text); size > maxRebuilt {
-			return nil, fmt.Errorf("the record saves more than %s of artifacts, which no run can", abi.Size(maxRebuilt))
+		if size += len(text); size > limit {
+			return nil, fmt.Errorf("the record saves more than %s of artifacts, which is the most that is rebuilt from frames", abi.Size(limit))
 		}
 		saved[name] = append(saved[name], text...)
 	}
