@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -22,7 +21,7 @@ func ExampleFunc() {
 
 	output, err := weather.Call(context.Background(), host.Call{Args: json.RawMessage(`{"city": "Bergen"}`)})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(output.Text)
 
@@ -39,7 +38,7 @@ func ExampleScope_Allows() {
 	for _, party := range [][]string{{"weather(Oslo)", "weather(Bergen)"}, {"weather(Bergen)", "weather(Paris)"}} {
 		list, err := host.ParseGrants(party)
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		grants = append(grants, list)
 	}

@@ -3,7 +3,6 @@ package runtime_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"os"
 
 	"github.com/airlock/airlock/abi"
@@ -18,7 +17,7 @@ func Example() {
 	ctx := context.Background()
 	airlock, err := runtime.New(runtime.Options{Journal: journal.NewMemory(64 << 20)})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer airlock.Close()
 
@@ -26,15 +25,15 @@ func Example() {
 	for _, file := range []string{"internal/guesttest/modules/finish.wasm", "internal/guesttest/overruns/spin.wasm"} {
 		module, err := os.ReadFile(file)
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		agent, err := airlock.Load(ctx, module)
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		result, err := airlock.Run(ctx, agent, abi.Brief{Goal: "Report."}, runtime.RunOptions{Limits: abi.Limits{Fuel: 1_000_000}})
 		if err != nil {
-			log.Fatal(err) // a fault in the options, and never the agent's
+			panic(err) // a fault in the options, and never the agent's
 		}
 		if !result.OK {
 			fmt.Println(result.Status, result.Failure.Reason)
@@ -42,7 +41,7 @@ func Example() {
 		}
 		replayed, err := airlock.Replay(ctx, result.RunID, runtime.ReplayOptions{})
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		fmt.Println(result.Status, "and", replayed.Status, "again")
 	}
@@ -58,7 +57,7 @@ func ExampleRuntime_Lead() {
 	})
 	airlock, err := runtime.New(runtime.Options{Tools: []host.Tool{opening}})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer airlock.Close()
 
@@ -69,7 +68,7 @@ func ExampleRuntime_Lead() {
 	for _, allow := range [][]string{{"opening"}, nil} {
 		result, err := airlock.Lead(context.Background(), lead, abi.Brief{Goal: "When do we open?"}, runtime.RunOptions{Allow: allow})
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		fmt.Printf("%s %q, denials: %d\n", result.Status, result.Conclusion, len(result.Denials))
 	}
