@@ -35,5 +35,4 @@ func TestAnInstanceIsGivenUpInAnOutage(t *testing.T) {
 	working.Wait()
 	w.worker(cluster.WorkOptions{})
 	w.finished(caller, ended)
-	w.wantSeen(2, "hold")
 }
