@@ -82,7 +82,7 @@ func (f *serveFlags) serve(ctx context.Context, stdout, stderr io.Writer) error 
 	}
 	defer s.close()
 	if f.temporal != "" {
-		if err := s.joinCluster(ctx, f.temporal); err != nil {
+		if err := s.joinCluster(ctx, f.temporal, s.logger); err != nil {
 			return err
 		}
 	}

@@ -37,15 +37,6 @@ func (o *outfit) joinCluster(ctx context.Context, address string, logger *slog.L
 	return err
 }
 
-// joinCluster also gives the service the workers' ledger, on which its tenants' budgets must stand.
-func (s *service) joinCluster(ctx context.Context, address string) error {
-	if err := s.outfit.joinCluster(ctx, address, s.logger); err != nil {
-		return err
-	}
-	s.options.Ledger = s.store.(*postgres.Store).Ledger()
-	return nil
-}
-
 // newRuntime makes the cluster's, if the command has joined one.
 func (o *outfit) newRuntime(options runtime.Options) (*runtime.Runtime, error) {
 	if o.cluster == nil {

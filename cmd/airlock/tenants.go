@@ -58,7 +58,7 @@ func (f *tenantFlags) grants(s settings.Settings) (grants []string) {
 	return slices.Compact(grants)
 }
 
-// startTenants is [service.start] with tenants, who become the options' Resolver. Set the Ledger first.
+// startTenants is [service.start] with tenants, who become the options' Resolver.
 func (s *service) startTenants(f *tenantFlags) (*tenant.Tenants, *runtime.Runtime, error) {
 	list := f.tenants(s.settings)
 	for _, t := range list {

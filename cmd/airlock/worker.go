@@ -43,7 +43,7 @@ calls that are under way, and hands its instances to the other workers.`,
 				return err
 			}
 			defer s.close()
-			if err := s.joinCluster(ctx, address); err != nil {
+			if err := s.joinCluster(ctx, address, s.logger); err != nil {
 				return err
 			}
 			if _, _, err := s.startTenants(&tenantFlags{}); err != nil {

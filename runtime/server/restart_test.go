@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"sync"
@@ -217,6 +218,28 @@ func TestARunIsNotTakenWhileTheJournalHasItRunning(t *testing.T) {
 	first.crash()
 	s.release()
 	second.as("ann").ends(run, abi.Done, "")
+}
+
+// A ledgerStore keeps a ledger too, as PostgreSQL does.
+type ledgerStore struct {
+	store.Store
+	books ledger.Ledger
+}
+
+func (s ledgerStore) Ledger() ledger.Ledger { return s.books }
+
+func TestBudgetsStandOnTheStoresLedger(t *testing.T) {
+	s := newSite(t)
+	kept, inspected := ledgerStore{s.open(), ledger.NewMemory()}, errors.New("inspected")
+	_, err := New(Options{Store: kept, Start: func(wired runtime.Options) (*tenant.Tenants, *runtime.Runtime, error) {
+		if wired.Ledger != kept.books {
+			t.Error("the runtime does not get the store's ledger, so servers would not share a budget")
+		}
+		return nil, nil, inspected
+	}})
+	if !errors.Is(err, inspected) {
+		t.Fatal(err)
+	}
 }
 
 func TestARunThatIsGivenUpLeavesNoReservation(t *testing.T) {

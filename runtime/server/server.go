@@ -67,7 +67,7 @@ func New(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	wired := options.Runtime
+	wired := s.options.Runtime
 	wired.Journal, wired.Approve = watchedJournal{s.store, &s.jobs}, s.approve
 	wired.Events = func(event runtime.Event) {
 		if s.event(event); options.Runtime.Events != nil {
