@@ -93,10 +93,7 @@ func (f *mcpHTTPFlags) serve(ctx context.Context, server *mcpserver.Server, logg
 		logger.Warn("other machines can connect, and there is no TLS: put a proxy in front")
 	}
 	logger.Info("serving MCP", "url", "http://"+listener.Addr().String()+"/mcp", "token_from", f.tokenPlace)
-	web := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
-	}
+	web := mcpWebServer(handler, logger)
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
 	select {
@@ -110,4 +107,11 @@ func (f *mcpHTTPFlags) serve(ctx context.Context, server *mcpserver.Server, logg
 	defer cancel()
 	_ = web.Shutdown(grace)
 	return web.Close()
+}
+
+func mcpWebServer(handler http.Handler, logger *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+	}
 }

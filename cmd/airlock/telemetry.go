@@ -67,7 +67,7 @@ func (o *observer) export(options *telemetry.Options, traces, metrics bool) erro
 		if err != nil {
 			return err
 		}
-		provider := trace.NewTracerProvider(trace.WithResource(process), trace.WithIDGenerator(telemetry.IDs{}), trace.WithBatcher(exporter))
+		provider := tracerProvider(process, exporter)
 		options.Traces, o.shutdowns = provider, append(o.shutdowns, provider.Shutdown)
 	}
 	if metrics {
@@ -130,4 +130,8 @@ func (o *observer) close() error {
 	flushes.Wait()
 	o.warn(errors.Join(errs...))
 	return nil
+}
+
+func tracerProvider(process *resource.Resource, exporter trace.SpanExporter) *trace.TracerProvider {
+	return trace.NewTracerProvider(trace.WithResource(process), trace.WithIDGenerator(telemetry.IDs{}), trace.WithBatcher(exporter))
 }

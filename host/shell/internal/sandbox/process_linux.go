@@ -56,7 +56,7 @@ func (s *Sandbox) start(p *program, job Job, cancelled <-chan struct{}) (*proces
 	}
 
 	attached := make(chan error, 1)
-	go func() { attached <- proc.attach(info, ready) }()
+	go func() { attached <- proc.attach(info, ready, time.Now().Add(setupTime)) }()
 	select {
 	case err = <-attached:
 	case <-cancelled:
@@ -91,8 +91,7 @@ func (p *process) spawn() (err error) {
 	return cause(<-started)
 }
 
-func (p *process) attach(info, ready *os.File) error {
-	deadline := time.Now().Add(setupTime)
+func (p *process) attach(info, ready *os.File, deadline time.Time) error {
 	if err := errors.Join(info.SetReadDeadline(deadline), ready.SetReadDeadline(deadline)); err != nil {
 		return err
 	}
