@@ -45,6 +45,7 @@ func mapReadOnly(file *os.File, size int) ([]byte, error) {
 	return unsafe.Slice((*byte)(base), size), nil
 }
 
+// unmapMemory frees the mapping up to its capacity.
 func unmapMemory(mapping []byte) {
-	_ = unix.MunmapPtr(unsafe.Pointer(unsafe.SliceData(mapping)), uintptr(len(mapping)))
+	_ = unix.MunmapPtr(unsafe.Pointer(unsafe.SliceData(mapping)), uintptr(cap(mapping)))
 }

@@ -7,7 +7,7 @@ import "slices"
 type linearMemory struct {
 	// bytes is what the guest sees. Beyond its length lie the rest of the image and zeros.
 	bytes []byte
-	// mapping is nil where bytes is on Go's heap.
+	// mapping is nil where bytes is on Go's heap. Its length is what earlier runs could reach.
 	mapping []byte
 	from    *image
 	// packed holds what the guest wrote to the pages that were given back.
@@ -28,6 +28,7 @@ func newMemory(from *image, limit int64, mustCopy bool) (*linearMemory, error) {
 		if mapping, err = mapMemory(from, int(limit)); err != nil {
 			return nil, err
 		}
+		mapping = mapping[:0]
 	}
 	return &linearMemory{bytes: mapping[:0], mapping: mapping, from: from}, nil
 }
@@ -47,7 +48,7 @@ func (m *linearMemory) Reallocate(size uint64) []byte {
 func (*linearMemory) Free() {}
 
 func (m *linearMemory) release() {
-	if m.mapping != nil && !m.from.spares.keep(m.mapping, len(m.bytes)) {
+	if m.mapping != nil && !m.from.spares.keep(m.mapping[:max(len(m.mapping), len(m.bytes))]) {
 		unmapMemory(m.mapping)
 	}
 	*m = linearMemory{}

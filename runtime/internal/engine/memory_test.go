@@ -71,7 +71,7 @@ func TestAFinishedRunsMappingServesTheNext(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		mappings[&memory.mapping[0]] = true
+		mappings[&memory.mapping[:1][0]] = true
 		memory.Reallocate(testLimit)[5] = 1
 		memory.release()
 		from.spares.wipers.Wait()
@@ -166,6 +166,26 @@ func TestAGuestCannotTellThatItWasPacked(t *testing.T) {
 		host, exit := play(m, 1e12, 1, script)
 		if got := fmt.Sprintf("%q %+v", host.requests, exit); got != want || exit.Err != nil {
 			t.Fatalf("unpacked, the run was\n%s\nand packed\n%s", got, want)
+		}
+	}
+}
+
+func TestASpareKeepsFewPagesWhateverItsRunsReached(t *testing.T) {
+	needPageMap(t)
+	from, _ := testImage(t)
+	// Each run writes the end of its memory, which the next one does not reach.
+	for size := testLimit; size > len(from.bytes); size -= maxWritten / 2 {
+		memory, err := newMemory(from, testLimit, false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		copy(memory.Reallocate(uint64(size))[size-maxWritten/2:], bytes.Repeat([]byte{1}, maxWritten/2))
+		memory.release()
+		from.spares.wipers.Wait()
+		for _, spare := range from.spares.clean {
+			if kept, _ := privatePages(spare[:cap(spare)]); len(kept)*os.Getpagesize() > maxWritten {
+				t.Fatalf("after a run of %d bytes, a spare holds %d pages", size, len(kept))
+			}
 		}
 	}
 }

@@ -17,17 +17,17 @@ type spares struct {
 	wipers sync.WaitGroup
 
 	mu sync.Mutex
-	// used still hold what a guest wrote, and their length is what it could reach.
-	// clean equal the image again.
+	// used still hold what a guest wrote, and clean equal the image again. A mapping's
+	// length is the most that any of its guests could reach: a wiped page still takes memory.
 	used, clean [][]byte
 	// count includes those that are being wiped.
 	count int
 }
 
-// keep takes over a mapping, of which a guest could reach so many bytes. It is
-// wiped in the background, since the run's result need not wait for that.
-func (s *spares) keep(mapping []byte, reached int) bool {
-	if s == nil || reached > maxSurveyed {
+// keep takes over a mapping. It is wiped in the background, since the run's
+// result need not wait for that.
+func (s *spares) keep(mapping []byte) bool {
+	if s == nil || len(mapping) > maxSurveyed {
 		return false
 	}
 	s.mu.Lock()
@@ -36,7 +36,7 @@ func (s *spares) keep(mapping []byte, reached int) bool {
 		return false
 	}
 	s.count++
-	s.used = append(s.used, mapping[:reached])
+	s.used = append(s.used, mapping)
 	s.wipers.Go(s.wipeOne)
 	return true
 }
@@ -54,7 +54,7 @@ func (s *spares) take(limit int) []byte {
 			return nil
 		}
 	}
-	if len(spare) < limit {
+	if cap(spare) < limit {
 		s.discard(spare)
 		return nil
 	}
@@ -67,12 +67,11 @@ func (s *spares) take(limit int) []byte {
 // wipeOne undoes a guest's writes. Where the system cannot say exactly which
 // pages were written, nothing is reused.
 func (s *spares) wipeOne() {
-	used := s.pop(&s.used)
-	if used == nil {
+	mapping := s.pop(&s.used)
+	if mapping == nil {
 		return
 	}
-	mapping := used[:cap(used)]
-	offsets, few := fewWrittenPages(used)
+	offsets, few := fewWrittenPages(mapping)
 	if !few {
 		s.discard(mapping)
 		return
