@@ -97,7 +97,7 @@ func search(sources []host.Source, claims []claim, work func(int64) error) error
 		if err := work(int64(len(source.Text))); err != nil {
 			return err
 		}
-		flat := quotes.flatten(source)
+		flat := quotes.flatten(source, len(claims))
 		for _, c := range claims {
 			if err := work(int64(len(flat.text))/8 + 8); err != nil {
 				return err

@@ -20,18 +20,24 @@ func scribble(random *rand.Rand, pieces int) string {
 	return text.String()
 }
 
+// filler makes a text long enough for the automaton.
+var filler = strings.Repeat(".", longText)
+
 func TestManyQuotesFareAsEachDoesAlone(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	verified := 0
 	for range 30 {
 		shelf := new(Shelf)
 		for page := range 3 {
-			shelf.Add(host.Source{Name: "a.md", Line: 20 * page, Text: scribble(random, 100)})
+			shelf.Add(host.Source{Name: "a.md", Line: 20 * page, Text: scribble(random, 100) + filler})
 		}
 		together := make([]abi.Evidence, 2*manyQuotes)
 		for i := range together {
 			together[i] = abi.Evidence{Source: "a.md", Line: random.IntN(60), Quote: scribble(random, 1+random.IntN(7))}
 		}
+		// These have the same opening, and the second may differ after it.
+		long := shelf.Sources()[1].Text[:3*openingBytes]
+		together[0].Quote, together[1].Quote = long, long+"a"
 		alone := slices.Clone(together)
 		if err := shelf.Verify(together, free); err != nil {
 			t.Fatal(err)
@@ -50,17 +56,20 @@ func TestManyQuotesFareAsEachDoesAlone(t *testing.T) {
 	}
 }
 
-func TestOnePassFindsEveryQuote(t *testing.T) {
+func TestOnePassSparesTheSearchesOfManyQuotesOnly(t *testing.T) {
 	texts := make([]string, manyQuotes)
 	for i := range texts {
 		texts[i] = "x" + strings.Repeat("a", i)
 	}
-	quotes := NewQuotes(texts)
-	quotes.read("..x" + strings.Repeat("a", manyQuotes))
-	quotes.text = ""
-	for _, quote := range texts {
-		if at := quotes.index(quote); at != 2 {
-			t.Fatalf("without a second look at the text, %q is at %d", quote, at)
+	quotes, longest := NewQuotes(texts), texts[manyQuotes-1]
+	for sought, want := range map[int]int{manyQuotes: longText, manyQuotes - 1: 0} {
+		quotes.read(strings.Repeat(".", longText)+longest, sought)
+		// Only a search from the start can find this.
+		quotes.text = longest + quotes.text[len(longest):]
+		for _, quote := range texts {
+			if at := quotes.index(quote); at != want {
+				t.Fatalf("among %d, %q is at %d, want %d", sought, quote, at, want)
+			}
 		}
 	}
 }
@@ -68,7 +77,7 @@ func TestOnePassFindsEveryQuote(t *testing.T) {
 func TestALocatorGivesTheSourcesOwnBytes(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for range 30 {
-		source := host.Source{Line: 1, Text: scribble(random, 200)}
+		source := host.Source{Line: 1, Text: scribble(random, 200) + filler}
 		texts := make([]string, manyQuotes)
 		for i := range texts {
 			texts[i] = scribble(random, 1+random.IntN(5))

@@ -26,7 +26,7 @@ type Place struct{ Start, End, Line int }
 
 // In reads a source once, for all the quotes. The locator serves until the next call.
 func (q *Quotes) In(source host.Source) *Locator {
-	l := &Locator{raw: source.Text, flat: q.flatten(source)}
+	l := &Locator{raw: source.Text, flat: q.flatten(source, len(q.all))}
 	offset := 0
 	for line := range strings.Lines(l.raw) {
 		l.lineStarts, offset = append(l.lineStarts, offset), offset+len(line)

@@ -18,8 +18,8 @@ type passage struct {
 
 func respaced(quote string) string { return strings.Join(strings.Fields(quote), " ") }
 
-// flatten readies a source to be searched for the quotes. The passage before it can be searched no more.
-func (q *Quotes) flatten(source host.Source) passage {
+// flatten readies a source to be searched for so many of the quotes. The passage before it can be searched no more.
+func (q *Quotes) flatten(source host.Source, sought int) passage {
 	var text strings.Builder
 	text.Grow(len(source.Text) + 1)
 	flat := passage{firstLine: source.Line, quotes: q}
@@ -31,7 +31,7 @@ func (q *Quotes) flatten(source host.Source) passage {
 		}
 	}
 	flat.text = text.String()
-	q.read(flat.text)
+	q.read(flat.text, sought)
 	return flat
 }
 

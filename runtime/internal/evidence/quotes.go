@@ -5,22 +5,29 @@ import (
 	"strings"
 )
 
+// The automaton is slow by the byte, and has no fuel of its own. So it serves only in
+// place of searches that would have taken as long, and those are paid for.
 const (
-	// manyQuotes is about where one pass of the automaton is quicker than a search for each.
 	manyQuotes = 64
-	// maxStates bounds its memory. It is four times what a result holds by default.
-	maxStates = 1 << 20
+	longText   = 8 << 10
+	// openingBytes is how much of a quote it holds, which bounds its memory.
+	openingBytes = 32
 )
 
-// Quotes are sought in one text after another. Where there are many, an Aho–Corasick
-// automaton finds all in one pass, so the time is not their number times the text.
+// Quotes are sought in one text after another. Where there are many, an Aho–Corasick automaton
+// finds the openings of all in one pass, so the time is not their number times the text.
 type Quotes struct {
+	all  []string
 	text string
-	// pass counts the texts so far.
-	pass   int
+	// scanned says that the automaton has read text, in the last of so many passes.
+	scanned bool
+	pass    int
+
 	states []state
-	// whole has the state of each quote.
-	whole map[string]int32
+	// first has the children of state 0, which most bytes come back to.
+	first [256]int32
+	// opened has the state of each quote's opening.
+	opened map[string]int32
 }
 
 // A state stands for the start of some quote. State 0 is the empty start, and no state's child.
@@ -33,37 +40,33 @@ type state struct {
 	pass, end int
 }
 
-// NewQuotes takes time that is linear in the quotes.
-func NewQuotes(quotes []string) *Quotes {
-	q := new(Quotes)
-	if len(quotes) < manyQuotes {
-		return q
-	}
+// NewQuotes keeps the slice.
+func NewQuotes(quotes []string) *Quotes { return &Quotes{all: quotes} }
+
+func opening(quote string) string { return quote[:min(len(quote), openingBytes)] }
+
+func (q *Quotes) build() {
 	type growing struct {
-		quote string
-		at    int32
+		opening string
+		at      int32
 	}
-	open, size := make([]growing, len(quotes)), 1
-	for i, quote := range quotes {
-		open[i].quote = respaced(quote)
-		size += len(open[i].quote)
+	open, size := make([]growing, len(q.all)), 1
+	for i, quote := range q.all {
+		open[i].opening = opening(respaced(quote))
+		size += len(open[i].opening)
 	}
-	if size > maxStates {
-		return q
-	}
-	q.states, q.whole = make([]state, 1, size), make(map[string]int32, len(quotes))
-	// All quotes grow together, so that each new state's fallback is there already.
+	q.states, q.opened = make([]state, 1, size), make(map[string]int32, len(open))
+	// All grow together, so that each new state's fallback is there already.
 	for length := 0; len(open) > 0; length++ {
 		for i, g := range open {
-			if length == len(g.quote) {
-				q.whole[g.quote] = g.at
+			if length == len(g.opening) {
+				q.opened[g.opening] = g.at
 			} else {
-				open[i].at = q.extend(g.at, g.quote[length])
+				open[i].at = q.extend(g.at, g.opening[length])
 			}
 		}
-		open = slices.DeleteFunc(open, func(g growing) bool { return length == len(g.quote) })
+		open = slices.DeleteFunc(open, func(g growing) bool { return length == len(g.opening) })
 	}
-	return q
 }
 
 func (q *Quotes) extend(parent int32, label byte) int32 {
@@ -71,7 +74,9 @@ func (q *Quotes) extend(parent int32, label byte) int32 {
 		return child
 	}
 	added := state{label: label, sibling: q.states[parent].child}
-	if parent != 0 {
+	if parent == 0 {
+		q.first[label] = int32(len(q.states))
+	} else {
 		added.fallback = q.step(q.states[parent].fallback, label)
 	}
 	q.states[parent].child = int32(len(q.states))
@@ -81,6 +86,9 @@ func (q *Quotes) extend(parent int32, label byte) int32 {
 
 // follow returns 0 if there is no such child.
 func (q *Quotes) follow(parent int32, label byte) int32 {
+	if parent == 0 {
+		return q.first[label]
+	}
 	child := q.states[parent].child
 	for child != 0 && q.states[child].label != label {
 		child = q.states[child].sibling
@@ -96,12 +104,15 @@ func (q *Quotes) step(at int32, label byte) int32 {
 	}
 }
 
-// read makes text the one that index looks in.
-func (q *Quotes) read(text string) {
-	q.text = text
-	if q.pass++; q.states == nil {
+// read makes text the one that index looks in, for so many of the quotes.
+func (q *Quotes) read(text string, sought int) {
+	if q.text, q.scanned = text, sought >= manyQuotes && len(text) >= longText; !q.scanned {
 		return
 	}
+	if q.states == nil {
+		q.build()
+	}
+	q.pass++
 	var at int32
 	for i := range len(text) {
 		at = q.step(at, text[i])
@@ -114,12 +125,15 @@ func (q *Quotes) read(text string) {
 
 // index returns the offset at which one of the quotes first occurs, or -1.
 func (q *Quotes) index(quote string) int {
-	at := q.whole[quote]
-	switch {
-	case at == 0:
-		return strings.Index(q.text, quote)
-	case q.states[at].pass != q.pass:
-		return -1
+	from := 0
+	if at := q.opened[opening(quote)]; q.scanned && at != 0 {
+		if q.states[at].pass != q.pass {
+			return -1
+		}
+		from = q.states[at].end - len(opening(quote))
 	}
-	return q.states[at].end - len(quote)
+	if at := strings.Index(q.text[from:], quote); at >= 0 {
+		return from + at
+	}
+	return -1
 }
