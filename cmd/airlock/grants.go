@@ -133,6 +133,30 @@ func (o *outfit) noteMissing(c choice, granted host.Grants) {
 	}
 }
 
+// noteUnasked names the tools that flags grant in vain, since the agent would neither use them nor pass them on.
+func (o *outfit) noteUnasked(c choice, given grantFlags) {
+	all := host.Grants{{{Tool: "*"}}}
+	use, passOn, err := host.NarrowTo(c.source.Manifest, all, all)
+	if err != nil {
+		return // The run will report it.
+	}
+	var unasked []string
+	granted, _ := host.ParseGrants(slices.Concat(given.allow, given.ask, given.passOn))
+	for _, grant := range granted {
+		tool := grant.Tool
+		// These can stand for many tools, of which the agent may want some.
+		if tool == "*" || strings.HasPrefix(tool, "mcp__") {
+			continue
+		}
+		if use.Scope(tool).Empty() && passOn.Scope(tool).Empty() && !slices.Contains(unasked, tool) {
+			unasked = append(unasked, tool)
+		}
+	}
+	if len(unasked) > 0 {
+		o.notice("%s gets only what it asks for, so granting %s has no effect.", c.found.Name, strings.Join(unasked, ", "))
+	}
+}
+
 // flagsFor returns the flags that would grant what an agent asks for and lacks,
 // and the names of the tools that no flag could grant.
 func flagsFor(source *catalog.Source, granted host.Grants, s settings.Settings) (_ string, unknown []string) {

@@ -49,6 +49,7 @@ func (s *session) prepareRemote(ctx context.Context) (_ *catalog.Loader, allowed
 	if allowed, err = s.allowed(s.choice, s.grants); err != nil {
 		return nil, allowed, err
 	}
+	s.noteUnasked(s.choice, s.grants)
 	if s.runID == "" {
 		s.runID = runtime.NewRunID()
 	}

@@ -115,6 +115,7 @@ func (s *session) prepare(ctx context.Context) (_ *catalog.Loader, allowed runti
 	if allowed, err = s.allowed(s.choice, s.grants); err != nil {
 		return nil, allowed, err
 	}
+	s.noteUnasked(s.choice, s.grants)
 	if err := s.openTools(ctx, allowed); err != nil {
 		return nil, allowed, err
 	}
