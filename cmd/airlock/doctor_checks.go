@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/airlock/airlock/cmd/airlock/internal/display"
 	"github.com/airlock/airlock/cmd/airlock/internal/settings"
@@ -44,11 +45,18 @@ func (d *doctor) checkSettings(context.Context) display.Check {
 	if _, untrusted, _ := settings.Load(string(d.home), d.workspace); untrusted != "" {
 		return these.is(display.Missing, untrusted+" is not trusted, so it takes no effect", "Read it, then run 'airlock trust' in that workspace.")
 	}
+	var inUse []string
 	path := d.home.path(settings.FileName)
-	if _, err := os.Stat(path); err != nil {
+	if _, err := os.Stat(path); err == nil {
+		inUse = append(inUse, path)
+	}
+	if local, err := settings.OpenWorkspace(string(d.home), d.workspace); err == nil {
+		inUse = append(inUse, local.Path)
+	}
+	if len(inUse) == 0 {
 		return these.healthy("the defaults, as there is no %s", cmp.Or(path, "home folder"))
 	}
-	return these.healthy("%s", path)
+	return these.healthy("%s", strings.Join(inUse, " and "))
 }
 
 func (d *doctor) checkStore(ctx context.Context) display.Check {

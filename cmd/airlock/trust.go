@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +31,8 @@ send your keys and files to any server.`,
 				display.Notice(command.ErrOrStderr(), "%s is no longer trusted.", file.Path)
 				return file.Revoke()
 			}
-			if _, err := file.Parse(); err != nil {
+			parsed, err := file.Parse()
+			if err != nil {
 				return err
 			}
 			if err := file.Trust(); err != nil {
@@ -38,6 +40,9 @@ send your keys and files to any server.`,
 			}
 			text, _ := decodeText(file.Path, file.Data, command.ErrOrStderr())
 			display.Notice(command.ErrOrStderr(), "%s is trusted until it changes, or until 'airlock trust --revoke'. It says:\n\n%s", file.Path, text)
+			if ignored := parsed.UserOnly(); len(ignored) > 0 {
+				display.Notice(command.ErrOrStderr(), "only your own settings can set %s, so that takes no effect here.", strings.Join(ignored, ", "))
+			}
 			return nil
 		},
 	}

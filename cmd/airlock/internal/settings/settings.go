@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/BurntSushi/toml"
@@ -131,6 +132,20 @@ func (s Settings) under(user Settings) Settings {
 		Web:   Web{slices.Concat(user.Web.Credentials, s.Web.Credentials)},
 		Store: user.Store, Memory: user.Memory, Workspaces: user.Workspaces, Tenants: user.Tenants, Temporal: user.Temporal,
 	}
+}
+
+// UserOnly names the parts of s that count only in the user's own settings.
+func (s Settings) UserOnly() (names []string) {
+	for name, part := range map[string]any{
+		"store": s.Store, "memory": s.Memory, "workspaces": s.Workspaces, "tenants": s.Tenants,
+		"temporal": s.Temporal, "shell.bubblewrap": s.Shell.Bubblewrap,
+	} {
+		if !reflect.ValueOf(part).IsZero() {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 func merged[V any](weaker, stronger map[string]V) map[string]V {
