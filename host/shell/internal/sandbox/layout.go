@@ -77,7 +77,7 @@ func newLayout(config Config) (layout, error) {
 	}
 	for _, path := range config.Mounts {
 		if err := l.mount(path); err != nil {
-			return layout{}, fmt.Errorf("mount %s: %w", path, err)
+			return layout{}, fmt.Errorf("mount %q: %w", path, err)
 		}
 	}
 	return l, nil
