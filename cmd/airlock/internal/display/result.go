@@ -84,7 +84,8 @@ func (o Outcome) closingNotes() (notes []string) {
 	if o.Status == abi.Empty && o.Conclusion == "" && len(o.Output) == 0 {
 		notes = append(notes, "Nothing was found.")
 	}
-	if o.Truncated {
+	// An agent that asks has only a checkpoint, which is unfinished by nature.
+	if o.Truncated && o.Status != abi.NeedsInput {
 		notes = append(notes, "This result rests on input or output that was cut.")
 	}
 	if o.ProcessLeaked {
