@@ -17,15 +17,14 @@ func (r *rewriter) body(f *wasm.Func) wasm.Code {
 	r.instrs = f.AppendInstrs(r.instrs[:0])
 	length, steps := schedule(r.in, r.instrs)
 	code := make(wasm.Code, 0, len(f.Body)+len(f.Body)/4+64)
-	code = add(code, r.fuel, wasm.OpI64Sub, length+f.LocalCount)
+	cost := length + f.LocalCount
 
 	// A leaf adds one frame at most, so it needs no place in the stack's count.
 	if f.Shape.Calls == 0 {
-		return r.instructions(r.checkFuel(code), steps)
+		return r.instructions(r.chargeOnEntry(code, cost, 0), steps)
 	}
 	weight := frameWeight(f.Shape)
-	code = add(code, r.stack, wasm.OpI64Sub, weight)
-	code = r.refuelIfNegative(code.Indexed(wasm.OpGlobalGet, r.fuel).Indexed(wasm.OpGlobalGet, r.stack).Op(wasm.OpI64Or))
+	code = r.chargeOnEntry(code, cost, weight)
 	// This block takes over the function's own label and end, so that every way
 	// out gives the frame's weight back.
 	code = code.Valued(wasm.OpBlock, r.resultType(r.in.Types[f.Type].Results))
@@ -44,13 +43,13 @@ func (r *rewriter) instructions(code wasm.Code, steps []step) wasm.Code {
 			depth--
 		case wasm.OpLoop:
 			depth++
-			code = r.charge(append(code, in.Raw...), step.cost)
+			code = r.chargeInLoop(append(code, in.Raw...), in, step.cost)
 			continue
 		case wasm.OpBr:
 			if step.direct {
 				in.Index = step.shortcut
 			}
-			code = r.charge(code, step.cost).Indexed(wasm.OpBr, in.Index)
+			code = r.chargeAndBranch(code, step.cost, in.Index)
 			continue
 		case wasm.OpLocalGet:
 			// Go enters every function with a 0, and a br_table is an indirect jump.
@@ -127,33 +126,4 @@ func (r *rewriter) resultType(results []byte) int64 {
 		r.resultTypes[string(results)] = blockType
 	}
 	return blockType
-}
-
-// chargeBySize is the body of a function that charges its argument, shifted
-// right, and returns it.
-func (r *rewriter) chargeBySize(shift int64) wasm.Code {
-	code := wasm.Code{}.Indexed(wasm.OpGlobalGet, r.fuel).Indexed(wasm.OpLocalGet, 0).Op(wasm.OpI64ExtendU)
-	code = code.Valued(wasm.OpI64Const, shift).Op(wasm.OpI64ShrU, wasm.OpI64Sub).Indexed(wasm.OpGlobalSet, r.fuel)
-	return r.checkFuel(code).Indexed(wasm.OpLocalGet, 0).Op(wasm.OpEnd)
-}
-
-func (r *rewriter) charge(code wasm.Code, cost int64) wasm.Code {
-	if cost == 0 {
-		return code
-	}
-	return r.checkFuel(add(code, r.fuel, wasm.OpI64Sub, cost))
-}
-
-func (r *rewriter) checkFuel(code wasm.Code) wasm.Code {
-	return r.refuelIfNegative(code.Indexed(wasm.OpGlobalGet, r.fuel))
-}
-
-func (r *rewriter) refuelIfNegative(code wasm.Code) wasm.Code {
-	code = code.Valued(wasm.OpI64Const, 0).Op(wasm.OpI64LtS).Valued(wasm.OpIf, wasm.Void)
-	return code.Indexed(wasm.OpCall, r.firstImport+refuel).Op(wasm.OpEnd)
-}
-
-// add changes a counter by amount, up or down as op says.
-func add(code wasm.Code, counter uint32, op wasm.Op, amount int64) wasm.Code {
-	return code.Indexed(wasm.OpGlobalGet, counter).Valued(wasm.OpI64Const, amount).Op(op).Indexed(wasm.OpGlobalSet, counter)
 }

@@ -10,7 +10,7 @@ const (
 	OpBlock        Op = 0x02
 	OpLoop         Op = 0x03
 	OpIf           Op = 0x04
-	opElse         Op = 0x05
+	OpElse         Op = 0x05
 	OpEnd          Op = 0x0b
 	OpBr           Op = 0x0c
 	OpBrIf         Op = 0x0d
@@ -36,6 +36,7 @@ const (
 	opF64Const     Op = 0x44
 	OpI32Eqz       Op = 0x45
 	OpI64LtS       Op = 0x53
+	OpI64GeS       Op = 0x59
 	OpI32Sub       Op = 0x6b
 	OpI64Add       Op = 0x7c
 	OpI64Sub       Op = 0x7d
@@ -131,7 +132,7 @@ func init() {
 }
 
 func defineScalarOps() {
-	define(nothing, 0, opUnreachable, opNop, opElse, OpEnd, OpReturn, opRefIsNull)
+	define(nothing, 0, opUnreachable, opNop, OpElse, OpEnd, OpReturn, opRefIsNull)
 	define(blockType, 0, OpBlock, OpLoop)
 	define(blockType, -1, OpIf)
 	define(labels, -1, OpBrTable)

@@ -89,7 +89,7 @@ func (s *scanner) step(in Instr) {
 		s.keepOperands()
 		s.shape.size += params + results
 		s.open = append(s.open, block{label: s.enter(in.Op), base: s.height - params, params: params, results: results})
-	case opElse:
+	case OpElse:
 		s.checkHeight(inner)
 		s.otherwise(&inner.label)
 		s.height, inner.dead = inner.base+inner.params, false
