@@ -19,7 +19,7 @@ func wholeRun(ctx context.Context, b *bench) ([]row, error) {
 	wasmtime := b.onWasmtime(ctx, "Wasmtime with fuel", wasmtimeGuest, setup, greet, b.size(200, 2))
 	python := b.onWasmtime(ctx, "Its Python calls, on an empty guest", "", setup, job{want: greet.input}, b.size(200, 2))
 	err := b.race(ctx, airlock, guarded, unguarded, wasmtime, python)
-	// Airlock wipes memory, and Go collects garbage, on another core, where the clock misses it.
+	// Go collects garbage on another core, where the clock misses it.
 	const cost = "The same, in CPU time"
 	return []row{
 		{what, airlock, guarded, faster, 50},

@@ -12,17 +12,15 @@ type image struct {
 	bytes []byte
 	// file is what instances map. Without one, they copy bytes.
 	file *os.File
-	// spares is nil without a file.
-	spares *spares
+	// spares are mappings that finished runs left, and that equal the image again.
+	spares chan []byte
 }
 
 func newImage(memory []byte, mustCopy bool) *image {
 	if !mustCopy && len(memory) > 0 {
 		if file, err := imageFile(); err == nil {
 			if view, err := fill(file, memory); err == nil {
-				mapped := &image{bytes: view, file: file}
-				mapped.spares = &spares{image: mapped}
-				return mapped
+				return &image{bytes: view, file: file, spares: make(chan []byte, maxSpares)}
 			}
 			_ = file.Close()
 		}
@@ -55,7 +53,9 @@ func (i *image) close() {
 	if i.file == nil {
 		return
 	}
-	i.spares.close()
+	for len(i.spares) > 0 {
+		unmapMemory(<-i.spares)
+	}
 	unmapMemory(i.bytes)
 	_ = i.file.Close()
 }

@@ -22,7 +22,7 @@ func newMemory(from *image, limit int64, mustCopy bool) (*linearMemory, error) {
 	if !canMap || mustCopy {
 		return &linearMemory{bytes: slices.Clip(slices.Clone(from.bytes))[:0]}, nil
 	}
-	mapping := from.spares.take(int(limit))
+	mapping := from.takeSpare(int(limit))
 	if mapping == nil {
 		var err error
 		if mapping, err = mapMemory(from, int(limit)); err != nil {
@@ -48,7 +48,7 @@ func (m *linearMemory) Reallocate(size uint64) []byte {
 func (*linearMemory) Free() {}
 
 func (m *linearMemory) release() {
-	if m.mapping != nil && !m.from.spares.keep(m.mapping[:max(len(m.mapping), len(m.bytes))]) {
+	if m.mapping != nil && !m.from.keepSpare(m.mapping[:max(len(m.mapping), len(m.bytes))]) {
 		unmapMemory(m.mapping)
 	}
 	*m = linearMemory{}

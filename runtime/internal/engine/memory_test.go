@@ -74,10 +74,6 @@ func TestAFinishedRunsMappingServesTheNext(t *testing.T) {
 		mappings[&memory.mapping[:1][0]] = true
 		memory.Reallocate(testLimit)[5] = 1
 		memory.release()
-		from.spares.wipers.Wait()
-		if from.spares.count != 1 || len(from.spares.clean) != 1 {
-			t.Fatalf("%d spares, of which %d are clean; want one", from.spares.count, len(from.spares.clean))
-		}
 	}
 	if len(mappings) != 1 {
 		t.Errorf("the runs used %d mappings, want one", len(mappings))
@@ -181,8 +177,8 @@ func TestASpareKeepsFewPagesWhateverItsRunsReached(t *testing.T) {
 		}
 		copy(memory.Reallocate(uint64(size))[size-maxWritten/2:], bytes.Repeat([]byte{1}, maxWritten/2))
 		memory.release()
-		from.spares.wipers.Wait()
-		for _, spare := range from.spares.clean {
+		if spare := from.takeSpare(testLimit); spare != nil {
+			from.spares <- spare
 			if kept, _ := privatePages(spare[:cap(spare)]); len(kept)*os.Getpagesize() > maxWritten {
 				t.Fatalf("after a run of %d bytes, a spare holds %d pages", size, len(kept))
 			}

@@ -27,8 +27,8 @@ var (
 	closedSlack = level.Level{Heap: 1, Memory: 16}
 	// liveSlack adds what an open runtime keeps for reuse, and may not have had all of after its warm-up.
 	// The store has up to 9 connections, each with 2 descriptors and a cache of 2 MiB. Each of the
-	// resident modules has up to 4 spare memories, of 2 mappings each.
-	liveSlack = level.Level{Descriptors: 16, Mappings: 8 * residentCount, Mapped: 4 * residentCount * runMemory >> 20, Heap: 1, Memory: 40}
+	// resident modules has up to 16 spare memories, of 2 mappings each.
+	liveSlack = level.Level{Descriptors: 16, Mappings: 2 * 16 * residentCount, Mapped: 16 * residentCount * runMemory >> 20, Heap: 1, Memory: 40}
 )
 
 func TestSoak(t *testing.T) {
