@@ -18,7 +18,7 @@ func liveMemory(ctx context.Context, b *bench) ([]row, error) {
 	b.rounds, b.noWarmUp = min(b.rounds, memoryRounds), true
 	peaks := map[*contender][]float64{}
 	weighing := func(name string, c crowd) *contender {
-		c.Scratch, c.Pause = b.scratch, time.Duration(b.size(400, 10))*time.Millisecond
+		c.Scratch, c.Pause = b.scratch, time.Duration(b.size(2500, 10))*time.Millisecond
 		side := &contender{name: fmt.Sprintf(name, c.Count), peer: c.Guest == extismGuest}
 		side.prepare = func() (trial, error) {
 			if _, err := proportionalSetSize(); err != nil {
@@ -43,7 +43,7 @@ func liveMemory(ctx context.Context, b *bench) ([]row, error) {
 	throng := weighing("Airlock, %d at once, pool raised to 128 GiB", crowd{Guest: airlockGuest, Count: many, Pool: 128 << 30})
 	extism := weighing("Extism with a timeout, %d at once", crowd{Guest: extismGuest, Count: some})
 	err := b.race(ctx, airlock, throng, extism)
-	const settled, peak = "Memory (PSS) of an agent that waits on a model", "The same, at its peak while they start"
+	const settled, peak = "Memory (PSS) of an agent that has waited some seconds on a model", "The same, at its peak while they start"
 	return []row{
 		{settled, airlock, extism, smaller, 30},
 		{settled, throng, extism, smaller, 30},

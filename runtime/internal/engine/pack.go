@@ -10,8 +10,9 @@ import (
 // A guest changes a few bytes on each of many pages. While it waits, the host
 // keeps only those bytes and gives the pages back to the system.
 
-// defaultPackAfter is long enough that packing costs a thousandth of the wait.
-const defaultPackAfter = 250 * time.Millisecond
+// Packing and unpacking take half a millisecond of a core. After shorter waits,
+// a busy server spent a fifth of its time on them.
+const defaultPackAfter = 2 * time.Second
 
 const lineSize = 32
 

@@ -2,6 +2,7 @@ package meter_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/tetratelabs/wazero"
@@ -96,7 +97,7 @@ func TestForwardJumpsBecomeDirectBranches(t *testing.T) {
 			labels = append(labels, in.Index)
 		}
 	}
-	if len(labels) != 1 || labels[0] != 0 {
-		t.Errorf("the branches go to %v, want one to the end of the enclosing block", labels)
+	if !slices.Equal(labels, []uint32{1, 0}) {
+		t.Errorf("the branches go to %v, want the entry's refuel, and one to the end of the enclosing block", labels)
 	}
 }
