@@ -12,10 +12,14 @@ func frameWeight(s wasm.Shape) int64 {
 	return 64 + s.Instructions + slot*(s.Locals+s.Tallest+s.Kept+s.Merged())
 }
 
-// body returns f's code with the counters in it.
+// body returns f's code with the counters in it, and gives f the locals that it needs.
 func (r *rewriter) body(f *wasm.Func) wasm.Code {
 	r.instrs = f.AppendInstrs(r.instrs[:0])
 	length, steps := schedule(r.in, r.instrs)
+	r.scratch = uint32(len(r.in.Types[f.Type].Params)) + uint32(f.LocalCount)
+	if r.selects = r.in.FloatSelects(f, r.instrs); len(r.selects) > 0 {
+		f.Locals = withScratch(f.Locals)
+	}
 	code := make(wasm.Code, 0, len(f.Body)+len(f.Body)/4+64)
 	cost := length + f.LocalCount
 
@@ -71,6 +75,10 @@ func (r *rewriter) instructions(code wasm.Code, steps []step) wasm.Code {
 			code = code.Indexed(wasm.OpGlobalGet, r.funcRef(in.Index))
 			continue
 		default:
+			if chosen, found := r.selects[at]; found {
+				code = selectBits(code, chosen, r.scratch)
+				continue
+			}
 			code = r.guardSize(code, at)
 			r.noteState(in.Op)
 		}

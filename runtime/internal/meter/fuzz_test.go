@@ -142,7 +142,12 @@ func compareRuns(t *testing.T, module *wasm.Module) (metered outcome) {
 		metered = got
 	}
 	// Plain wazero cannot be stopped, so it goes only as far as is known to end.
-	if plain := exercise(t, config, module, nil, len(metered.steps)); !slices.Equal(metered.steps, plain.steps) {
+	plain := exercise(t, config, module, nil, len(metered.steps))
+	if !slices.Equal(metered.steps, plain.steps) {
+		// Its compiler has a fault in select that the meter mends, so its interpreter decides.
+		plain = exercise(t, wazero.NewRuntimeConfigInterpreter(), module, nil, len(metered.steps))
+	}
+	if !slices.Equal(metered.steps, plain.steps) {
 		t.Fatalf("metered gives %q, and plain %q", metered.steps, plain.steps)
 	}
 	return metered

@@ -83,7 +83,10 @@ type rewriter struct {
 
 	changesTables, readsData, dropsData bool
 
-	instrs []wasm.Instr // reused between functions
+	// These are of the function at hand.
+	instrs  []wasm.Instr
+	selects map[int]byte
+	scratch uint32
 }
 
 // Rewrite meters a module that [wasm.Load] has passed.

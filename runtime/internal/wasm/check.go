@@ -73,16 +73,20 @@ func (m *Module) passesVectors() bool {
 
 // Arity returns how many values a call or a block takes and leaves.
 func (m *Module) Arity(in Instr) (params, results int64) {
-	var t FuncType
+	t := m.signatureOf(in)
+	return int64(len(t.Params)), int64(len(t.Results))
+}
+
+func (m *Module) signatureOf(in Instr) FuncType {
 	switch {
 	case in.Op == OpCall:
-		t = m.Signature(in.Index)
+		return m.Signature(in.Index)
 	case in.Op == OpCallIndirect:
-		t = m.Types[in.Index]
+		return m.Types[in.Index]
 	case in.Value >= 0:
-		t = m.Types[in.Value]
+		return m.Types[in.Value]
 	case in.Value != Void:
-		return 0, 1
+		return FuncType{Results: in.Raw[1:]}
 	}
-	return int64(len(t.Params)), int64(len(t.Results))
+	return FuncType{}
 }
