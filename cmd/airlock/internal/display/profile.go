@@ -94,11 +94,12 @@ func Profiles(w io.Writer, profiles []Profile) error {
 	var entries []string
 	for _, p := range profiles {
 		lines := []string{line(p.Name + " (" + p.place() + ")")}
-		if p.Error != "" {
+		switch {
+		case p.Error != "":
 			lines = append(lines, "Cannot be used: "+line(p.Error))
-		} else if p.NotPulled {
+		case p.NotPulled:
 			lines = append(lines, "Not pulled yet. Its first run does that, as does 'airlock pull'.")
-		} else {
+		default:
 			lines = append(lines, clip(p.Description, 200), "Asks to: "+clip(strings.Join(p.Meanings, "; "), 400))
 		}
 		for _, warning := range p.Warnings {
