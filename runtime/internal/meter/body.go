@@ -79,6 +79,10 @@ func (r *rewriter) instructions(code wasm.Code, steps []step) wasm.Code {
 				code = selectBits(code, chosen, r.scratch)
 				continue
 			}
+			if in.Op.Fragile() {
+				code = isolate(code, in)
+				continue
+			}
 			code = r.guardSize(code, at)
 			r.noteState(in.Op)
 		}

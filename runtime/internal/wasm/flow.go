@@ -128,6 +128,14 @@ func (f *flow) bulk(op Op) {
 	}
 }
 
+// isolate is the empty block that the meter puts on each side of an instruction.
+func (f *flow) isolate() {
+	for range 2 {
+		l := f.enter(OpBlock)
+		f.leave(&l, 0)
+	}
+}
+
 // lookUp is a search back along the chain for where a value was last defined.
 func (f *flow) lookUp() { f.shape.lookUps += f.here.chain }
 

@@ -126,6 +126,8 @@ func (s *scanner) step(in Instr) {
 	default:
 		if in.Op.accessesMemory() {
 			s.access()
+		} else if in.Op.Fragile() {
+			s.isolate()
 		}
 	}
 }

@@ -22,7 +22,7 @@ var encodings = map[string]string{
 	"i32.const": "41", "i64.const": "42", "i32.eqz": "45", "i32.lt_u": "49",
 	"i32.add": "6a", "i32.sub": "6b", "i32.mul": "6c", "i32.div_s": "6d", "i32.rem_u": "70", "i32.and": "71",
 	"i32.shr_u": "76", "i64.add": "7c", "i64.trunc_f64_u": "b1", "f64.reinterpret_i64": "bf",
-	"i32x4.trunc_sat_f64x2_u_zero": "fdfd01", "i32x4.add": "fdae01",
+	"i32x4.trunc_sat_f64x2_u_zero": "fdfd01", "i32x4.add": "fdae01", "i8x16.popcnt": "fd62", "v128.bitselect": "fd52",
 	"memory.grow": "4000", "memory.init": "fc08", "data.drop": "fc09", "memory.copy": "fc0a0000", "memory.fill": "fc0b00",
 	"table.get": "25", "table.set": "26", "table.init": "fc0c", "elem.drop": "fc0d",
 	"table.copy": "fc0e", "table.grow": "fc0f", "table.fill": "fc11", "ref.null": "d070", "ref.func": "d2",

@@ -24,12 +24,18 @@ var Costly = map[string]func(n int) *Module{
 	"temporaries": func(n int) *Module {
 		return New().Run(n, Repeat(n, "local.get 0 i32.load 0 local.tee # if end")+"local.get 0")
 	},
-	"distant-reads":      func(n int) *Module { return run(Repeat(n/50, "block end") + Repeat(n, "local.get 0 drop")) },
-	"arithmetic":         repeated("local.get 0 local.get 0 i32.mul local.set 0"),
-	"divisions":          repeated("local.get 0 local.get 0 i32.div_s local.set 0"),
-	"loads":              func(n int) *Module { return run("local.get 0" + Repeat(n, "i32.load 0") + "local.set 0") },
-	"conversions":        chain("i64.load 0", "f64.reinterpret_i64 i64.trunc_f64_u", "i64.store 0"),
-	"vectors":            chain("v128.load 0", "i32x4.trunc_sat_f64x2_u_zero", "v128.store 0"),
+	"distant-reads": func(n int) *Module { return run(Repeat(n/50, "block end") + Repeat(n, "local.get 0 drop")) },
+	"arithmetic":    repeated("local.get 0 local.get 0 i32.mul local.set 0"),
+	"divisions":     repeated("local.get 0 local.get 0 i32.div_s local.set 0"),
+	"loads":         func(n int) *Module { return run("local.get 0" + Repeat(n, "i32.load 0") + "local.set 0") },
+	"conversions":   chain("i64.load 0", "f64.reinterpret_i64 i64.trunc_f64_u", "i64.store 0"),
+	"vectors":       chain("v128.load 0", "i32x4.trunc_sat_f64x2_u_zero", "v128.store 0"),
+	"isolated":      chain("v128.load 0", "i8x16.popcnt", "v128.store 0"),
+	"isolated-by-locals": func(n int) *Module {
+		return withLocals(n, "local.get 0 local.get 0 v128.load 0"+Repeat(n, "i8x16.popcnt")+"v128.store 0")
+	},
+	"float-selects":      chain("i64.load 0 f64.reinterpret_i64", "local.get 0 f64.convert_i32_s local.get 0 select", "i64.trunc_f64_u i64.store 0"),
+	"vector-selects":     chain("v128.load 0", "local.get 0 i32x4.splat local.get 0 select", "v128.store 0"),
 	"calls":              repeated("call 0"),
 	"indirect-calls":     repeated("local.get 0 call_indirect 0 0"),
 	"fills":              repeated("local.get 0 local.get 0 local.get 0 memory.fill"),
