@@ -1,6 +1,7 @@
 package meter_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -16,11 +17,11 @@ import (
 // FuzzOperators looks for faults of wazero's compiler that the rewrite lets through. It
 // mixes every operator with calls and joins, among more values than there are registers.
 func FuzzOperators(f *testing.F) {
-	for seed := range uint64(40) {
-		f.Add(seed)
+	for seed := range byte(40) {
+		f.Add([]byte{seed})
 	}
 	all := operators(f)
-	f.Fuzz(func(t *testing.T, seed uint64) {
+	f.Fuzz(func(t *testing.T, seed []byte) {
 		module := loadComposed(t, newMixer(seed, all).module())
 		compiled := exercise(t, wazero.NewRuntimeConfig(), module, &ample, fuzzCalls)
 		interpreted := exercise(t, wazero.NewRuntimeConfigInterpreter(), module, nil, fuzzCalls)
@@ -40,8 +41,8 @@ type mixer struct {
 }
 
 // newMixer takes only a few operators, so that each meets many choices of registers.
-func newMixer(seed uint64, all []operator) *mixer {
-	m := &mixer{Rand: rand.New(rand.NewPCG(seed, 0)), makers: map[byte][]operator{}}
+func newMixer(seed []byte, all []operator) *mixer {
+	m := &mixer{Rand: rand.New(rand.NewChaCha8(sha256.Sum256(seed))), makers: map[byte][]operator{}}
 	m.perType = 2 + m.IntN(18)
 	if m.IntN(2) == 0 {
 		all = slices.DeleteFunc(slices.Clone(all), func(o operator) bool { return o.result == wasm.V128 || o.operands[0] == wasm.V128 })
