@@ -68,6 +68,8 @@ func (op Op) size() int64 {
 		return 5
 	case op.accessesMemory(), op == opTableGet, op == OpTableSet:
 		return 4
+	case op == opSelect, op == opTypedSelect: // the meter makes up to 11 instructions of one
+		return 4
 	case op>>8 == prefixVector:
 		return 3
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/airlock/airlock/runtime/internal/wasm"
 )
 
 // Costly holds kinds of valid module that strain wazero's compiler, each
@@ -34,8 +36,8 @@ var Costly = map[string]func(n int) *Module{
 	"isolated-by-locals": func(n int) *Module {
 		return withLocals(n, "local.get 0 local.get 0 v128.load 0"+Repeat(n, "i8x16.popcnt")+"v128.store 0")
 	},
-	"float-selects":      chain("i64.load 0 f64.reinterpret_i64", "local.get 0 f64.convert_i32_s local.get 0 select", "i64.trunc_f64_u i64.store 0"),
-	"vector-selects":     chain("v128.load 0", "local.get 0 i32x4.splat local.get 0 select", "v128.store 0"),
+	"float-selects":      selects(wasm.F64, "i64.load 0 f64.reinterpret_i64", "i64.trunc_f64_u i64.store 0"),
+	"vector-selects":     selects(wasm.V128, "v128.load 0", "v128.store 0"),
 	"calls":              repeated("call 0"),
 	"indirect-calls":     repeated("local.get 0 call_indirect 0 0"),
 	"fills":              repeated("local.get 0 local.get 0 local.get 0 memory.fill"),
@@ -104,6 +106,15 @@ func nested(open, shut string) func(int) *Module {
 
 func chain(load, step, store string) func(int) *Module {
 	return func(n int) *Module { return run("local.get 0 local.get 0 " + load + Repeat(n, step) + store) }
+}
+
+// selects takes its operands from locals, which score the least.
+func selects(kind byte, load, store string) func(int) *Module {
+	return func(n int) *Module {
+		m := New().Run(0, "local.get 0 local.get 0 "+load+" local.tee 1"+Repeat(n, "local.get 1 local.get 0 select")+store+" local.get 0")
+		m.Funcs[0].Locals = []byte{1, 1, kind}
+		return m
+	}
 }
 
 // withLocals keeps n locals alive across body.
