@@ -40,7 +40,7 @@ func TestCostlyShapesAreRefusedWhenLarge(t *testing.T) {
 		"addresses-by-blocks": 67_000, "addresses-by-calls": 92_000, "blocks": 92_000, "conversions": 368_000,
 		"exits-to-one-label": 57_000, "few-locals-joins": 21_000, "fills": 46_000, "ifs": 53_000,
 		"indirect-calls": 125_000, "jumps-to-one-loop": 57_000, "loads": 737_000, "locals-by-loops": 590,
-		"loops": 33_000, "table-to-one-label": 249_000, "vector-selects": 240_000,
+		"loops": 33_000, "table-to-one-label": 249_000, "vector-selects": 240_000, "nested-loops": 3_800,
 		"many-locals-joins": 64, "module-references": 196_000, "module-types-by-code": 196_000,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -91,6 +91,12 @@ func (f *flow) enter(op Op) label {
 	return l
 }
 
+// restart is the refuel that starts a loop again, which also puts one more block in the path.
+func (f *flow) restart(loop *label) {
+	f.advance(1)
+	f.branch(loop)
+}
+
 func (f *flow) otherwise(l *label) {
 	f.branch(l)
 	f.here, f.unreachable, l.hasElse = l.entry, !l.reachable, true

@@ -89,6 +89,9 @@ func (s *scanner) step(in Instr) {
 		s.keepOperands()
 		s.shape.size += params + results
 		s.open = append(s.open, block{label: s.enter(in.Op), base: s.height - params, params: params, results: results})
+		if in.Op == OpLoop && in.Value < 0 {
+			s.restart(&s.open[len(s.open)-1].label)
+		}
 	case OpElse:
 		s.checkHeight(inner)
 		s.otherwise(&inner.label)
