@@ -38,7 +38,12 @@ func largeFrames() map[string]*wasmtest.Module {
 		return strings.TrimPrefix(repeat(101, text), repeat(1, text))
 	}
 	load, store := eachLocal("local.get 0 v128.load # local.set #"), eachLocal("local.get 0 local.get # v128.store #")
+	// Only the declaration of its locals shows that this one holds vectors.
+	declared := recursive(2, wasm.I64, "local.get 1"+repeat(2000, "local.get 2 local.get 0 select call 0")+
+		"local.set 1 loop local.get 1 local.get 2 local.get 0 select local.set 1 local.get 0 br_if 0 end")
+	declared.Funcs[3].Locals = []byte{1, 2, wasm.V128}
 	return map[string]*wasmtest.Module{
+		"declared": declared,
 		"none":     recursive(0, wasm.I64, ""),
 		"locals":   recursive(100, wasm.V128, load+"call 0"+store),
 		"reused":   recursive(1, wasm.I64, repeat(2000, "local.get 0 i64.load 0 local.set 1 call 0 local.get 0 local.get 1 i64.store 0")),

@@ -34,7 +34,7 @@ func (m *Module) Check(maxComplexity int64) error {
 			}
 			return scan.err
 		}
-		f.Shape.Vectors = f.Shape.Vectors || passesVectors
+		f.Shape.Vectors = f.Shape.Vectors || f.declaresVectors || passesVectors
 		complexity := f.Shape.complexity(mutableGlobals)
 		if complexity > maxComplexity {
 			return abi.Failf(abi.InvalidModule,

@@ -96,6 +96,8 @@ type Func struct {
 	Body       []byte
 	// Shape is set by [Module.Check].
 	Shape Shape
+
+	declaresVectors bool
 }
 
 // Bounds are the initial and the greatest size of a table or memory.

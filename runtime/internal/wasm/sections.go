@@ -191,7 +191,7 @@ func (p *parser) code(f *Func) {
 	body := reader{data: p.bytes(p.u32())}
 	body.each("groups of locals", maxLocals, func() {
 		f.LocalCount += int64(body.u32())
-		body.valueType()
+		f.declaresVectors = body.valueType() == V128 || f.declaresVectors
 	})
 	if f.LocalCount > maxLocals {
 		body.failf("a function declares %d locals, and the most is %d", f.LocalCount, maxLocals)
