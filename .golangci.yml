@@ -19,3 +19,13 @@ linters:
     misspell:
       # The contract spells it so.
       ignore-rules: [cancelled]
+  exclusions:
+    rules:
+      # A function literal that goes into a map has the map's signature, which unparam overlooks.
+      - linters: [unparam]
+        path: _test\.go$
+        text: '\$\d+ - result \d+ \(error\) is always nil'
+      # Tests join a few short strings, and += reads better.
+      - linters: [modernize]
+        path: _test\.go$
+        text: '^stringsbuilder:'

@@ -100,8 +100,7 @@ func anchors(a, b []string) []run {
 		}
 	}
 	series := make([]run, len(ends))
-	for n := len(ends) - 1; n >= 0; n-- {
-		i := ends[n]
+	for n, i := range slices.Backward(ends) {
 		if n+1 < len(ends) {
 			i = previous[series[n+1].before]
 		}
