@@ -39,7 +39,7 @@ func (r *rewriter) body(f *wasm.Func) wasm.Code {
 func (r *rewriter) instructions(code wasm.Code, steps []step) wasm.Code {
 	var depth uint32
 	for at, in := range r.instrs {
-		step := steps[at]
+		step, comparesMask := steps[at], r.masks.Step(in)
 		switch in.Op {
 		case wasm.OpBlock, wasm.OpIf:
 			depth++
@@ -77,6 +77,10 @@ func (r *rewriter) instructions(code wasm.Code, steps []step) wasm.Code {
 		default:
 			if chosen, found := r.selects[at]; found {
 				code = selectBits(code, chosen, r.scratch)
+				continue
+			}
+			if comparesMask {
+				code = hideFromBranch(code, in)
 				continue
 			}
 			if in.Op.Fragile() {

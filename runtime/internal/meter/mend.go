@@ -16,6 +16,16 @@ func isolate(code wasm.Code, in wasm.Instr) wasm.Code {
 	return append(code, in.Raw...).Valued(wasm.OpBlock, wasm.Void).Op(wasm.OpEnd)
 }
 
+// hideFromBranch follows a comparison with an instruction that leaves 0 and 1 as they are.
+//
+// Where a branch depends on how the result of an and compares with 0, wazero 1.12 takes
+// the flags from the and. They are wrong if the 0 comes first, and on arm64 if the
+// comparison is unsigned.
+func hideFromBranch(code wasm.Code, comparison wasm.Instr) wasm.Code {
+	const i32Extend8 = 0xc0
+	return append(code, comparison.Raw...).Op(i32Extend8)
+}
+
 // The locals that a function with a select of floats or vectors gains after its own.
 const (
 	scratchCondition = iota

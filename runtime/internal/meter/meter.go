@@ -87,6 +87,7 @@ type rewriter struct {
 	instrs  []wasm.Instr
 	selects map[int]byte
 	scratch uint32
+	masks   wasm.Masks
 }
 
 // Rewrite meters a module that [wasm.Load] has passed.
