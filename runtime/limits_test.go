@@ -186,7 +186,7 @@ func TestLimitsOfAnInstance(t *testing.T) {
 	}, "memory_exceeded", "setting: memory")
 	limittest.Edge(t, "run.most-memory", func(n int) any {
 		return sendAll(t, r, within(abi.Limits{Memory: int64(n) * page}))
-	}, "stays under 4GiB")
+	}, "the most is 2GiB")
 	limittest.Edge(t, "run.held", func(n int) any {
 		// The reply is held too.
 		return sendAll(t, r, within(abi.Limits{Memory: page}), save("a", limittest.Text(page+n-len(`{"ok":{"name":"a","bytes":123456}}`))))
@@ -314,4 +314,18 @@ func TestLimitOfAPoll(t *testing.T) {
 		}
 		return ending
 	}, "code 28")
+}
+
+// With a limit over 2 GiB, this guest's second access lands in the host's memory.
+func TestTheHighestConstantAddressIsTheGuests(t *testing.T) {
+	pages := limittest.Figure(t, "run.most-memory") - 1 // its globals count too
+	module := wasmtest.New().Func(0, 0, "").Func(0, 1, fmt.Sprintln("i32.const", int32(pages<<16-4),
+		"local.tee 0 i32.const 77 i32.store 0 call 0 local.get 0 i32.load 0 i32.const 77 i32.sub if unreachable end"))
+	module.Memories[0].Min = uint32(pages)
+	module.Exports = append(module.Exports, wasm.Export{Name: abi.RunExport, Index: 1})
+	r := newRuntime(t, runtime.Options{Limits: abi.Limits{Memory: int64(pages+1) << 16}})
+	result, err := loadAndRun(t, r, module.Encode(), allow())
+	if err != nil || result.Failure == nil || result.Failure.Reason != abi.NoResult {
+		t.Errorf("it ends with %v, %v; want it to return without a result", result.Failure, err)
+	}
 }

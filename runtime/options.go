@@ -96,8 +96,9 @@ func Defaults() Options {
 	}
 }
 
-// maxMemory stops a page short of 4GiB, which wazero cannot express.
-const maxMemory = 1<<32 - 1<<16
+// maxMemory keeps every address under 2^31. On amd64, wazero 1.12 can take a higher
+// constant address as negative after it has checked it, and so reach the host's memory.
+const maxMemory = 2 << 30
 
 func withDefaults(limits abi.Limits) abi.Limits { return budget.Complete(limits, Defaults().Limits) }
 
@@ -106,7 +107,7 @@ func checkLimits(limits abi.Limits) error {
 		return errors.New("the cost limit is not a number of dollars")
 	}
 	if limits.Memory > maxMemory {
-		return fmt.Errorf("the memory limit of %s is too high: WebAssembly's memory stays under 4GiB", abi.Size(limits.Memory))
+		return fmt.Errorf("the memory limit of %s is too high: the most is 2GiB", abi.Size(limits.Memory))
 	}
 	return nil
 }

@@ -118,7 +118,7 @@ func TestMistakesInTheSetUpAreErrors(t *testing.T) {
 		"two tools":       {Tools: []host.Tool{says("a", ""), says("a", "")}},
 		`named "Agent"`:   {Tools: []host.Tool{says("Agent", "")}},
 		"negative":        {Pool: -1},
-		"under 4GiB":      {Limits: abi.Limits{Memory: 4 << 30}},
+		"most is 2GiB":    {Limits: abi.Limits{Memory: 2<<30 + 1}},
 		"has no model":    {Aliases: map[string]host.Model{"fast": nil}},
 		"-1 is not a pri": {Model: model, Prices: ledger.Prices{"unlisted": {Input: -1}}},
 	} {

@@ -58,6 +58,11 @@ func TestLimits(t *testing.T) {
 		const page = 64 << 10
 		return call(module((n+page-1)/page, 1, "output_set"), "")
 	}, "over limit of 4096 pages")
+	limittest.Edge(t, "plugin.most-memory", func(n int) any {
+		options := module(1, 1, "output_set")
+		options.Memory = int64(n)
+		return call(options, "")
+	}, "the most is 2GiB")
 }
 
 // allocator assembles a plugin whose memory may grow to so many pages. It makes a block

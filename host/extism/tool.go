@@ -30,7 +30,8 @@ const (
 	defaultHTTPBytes = 16 << 20
 
 	pageSize = 1 << 16
-	maxPages = 1 << 16
+	// With more, wazero 1.12 can let a plugin reach the host's memory on amd64.
+	maxMemory = 2 << 30
 )
 
 // Options describe a plugin's tool. Name and Manifest are required.
@@ -116,6 +117,9 @@ func (t *Tool) open(ctx context.Context) (err error) {
 	}
 	o.Timeout = cmp.Or(o.Timeout, time.Duration(m.TimeoutMS)*time.Millisecond, defaultTimeout)
 	o.Memory = cmp.Or(o.Memory, int64(m.Memory.MaxPages)*pageSize, defaultMemory)
+	if o.Memory > maxMemory {
+		return fmt.Errorf("its memory limit of %s is too high: the most is 2GiB, or a max_pages of 32768", abi.Size(o.Memory))
+	}
 	o.MaxOutput = cmp.Or(o.MaxOutput, defaultMaxOutput)
 	config := map[string]string{}
 	maps.Copy(config, m.Config)
@@ -124,7 +128,7 @@ func (t *Tool) open(ctx context.Context) (err error) {
 	// The SDK is told of no host and no folder: network and folders stand in for its own.
 	t.compiled, err = sdk.NewCompiledPlugin(ctx, sdk.Manifest{
 		Wasm: modules, Config: config,
-		Memory: &sdk.ManifestMemory{MaxPages: uint32(min(max(o.Memory/pageSize, 1), maxPages)), MaxVarBytes: int64(m.Memory.MaxVarBytes)},
+		Memory: &sdk.ManifestMemory{MaxPages: uint32(max(o.Memory/pageSize, 1)), MaxVarBytes: int64(m.Memory.MaxVarBytes)},
 	}, sdk.PluginConfig{
 		RuntimeConfig: wazero.NewRuntimeConfig().WithCloseOnContextDone(true),
 		EnableWasi:    true, EnableHttpResponseHeaders: true,
