@@ -17,6 +17,7 @@ import (
 
 	sdk "github.com/extism/go-sdk"
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
@@ -126,7 +127,7 @@ func (t *Tool) open(ctx context.Context) (err error) {
 	maps.Copy(config, o.Config)
 
 	// The SDK is told of no host and no folder: network and folders stand in for its own.
-	t.compiled, err = sdk.NewCompiledPlugin(ctx, sdk.Manifest{
+	t.compiled, err = sdk.NewCompiledPlugin(experimental.WithFunctionListenerFactory(ctx, narrowResults{}), sdk.Manifest{
 		Wasm: modules, Config: config,
 		Memory: &sdk.ManifestMemory{MaxPages: uint32(max(o.Memory/pageSize, 1)), MaxVarBytes: int64(m.Memory.MaxVarBytes)},
 	}, sdk.PluginConfig{

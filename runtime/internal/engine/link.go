@@ -102,6 +102,10 @@ func link(ctx context.Context, runtime wazero.Runtime, compiled wazero.CompiledM
 			in := ctx.Value(instanceKey{}).(*Instance)
 			in.must(in.Burn(price))
 			f.call(in, stack)
+			if f.results == "i" {
+				// On amd64, wazero would add the upper half too to an address that it has checked.
+				stack[0] = uint64(uint32(stack[0]))
+			}
 		}), valueTypes(f.params), valueTypes(f.results)).Export(name)
 	}
 	for _, builder := range builders {
