@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -153,6 +154,9 @@ func compareRuns(t *testing.T, module *wasm.Module) (metered outcome) {
 	return metered
 }
 
+// Of several imports that fail, wazero names any one.
+var linkError = regexp.MustCompile(`(?s)^(import |export |module\[|".*" is not exported).*`)
+
 // exercise takes at most so many steps, in which it calls each export twice.
 func exercise(t *testing.T, config wazero.RuntimeConfig, module *wasm.Module, limits *limits, most int) (o outcome) {
 	if most == 0 {
@@ -164,7 +168,7 @@ func exercise(t *testing.T, config wazero.RuntimeConfig, module *wasm.Module, li
 	if metLimit(err) {
 		return outcome{limit: cause(err), fuel: m.fuel()}
 	} else if err != nil {
-		return outcome{steps: []string{cause(err)}, fuel: m.fuel()}
+		return outcome{steps: []string{linkError.ReplaceAllString(cause(err), "an import fails")}, fuel: m.fuel()}
 	}
 	o = outcome{steps: []string{describeState(module, instance)}, instance: instance}
 	for _, export := range slices.Repeat(module.Exports, 2) {

@@ -20,7 +20,7 @@ import (
 func agreeWithInterpreter(t *testing.T, bodies []string, words ...int32) {
 	t.Helper()
 	data, _ := binary.Append(nil, binary.LittleEndian, words)
-	module := wasmtest.New().Func(0, 0, "")
+	module := wasmtest.New().Func(0, 0, "").Global(1, true)
 	module.Data = []wasm.Data{{Offset: wasmtest.Constant("i32.const 0"), Bytes: data}}
 	for i, body := range bodies {
 		module.Exports = append(module.Exports, wasm.Export{Name: fmt.Sprint(i), Index: uint32(len(module.Funcs))})
@@ -92,12 +92,12 @@ func TestAMaskComparesWithZeroHoweverTheyMeet(t *testing.T) {
 	var bodies []string
 	for _, comparison := range slices.DeleteFunc(operators(t), func(o operator) bool { return !isIntegerComparison(o) }) {
 		kind := comparison.operands[0]
-		and, shift, spare, unset := wasm.Op(0x71), "0x74", "1", "2"
+		and, shift, spare, unset, viaGlobal := wasm.Op(0x71), "0x74", "1", "2", "global.set 0 global.get 0"
 		if kind == wasm.I64 {
-			and, shift, spare, unset = 0x83, "0x86", "3", "4"
+			and, shift, spare, unset, viaGlobal = 0x83, "0x86", "3", "4", ""
 		}
 		words := strings.NewReplacer("MASK", operator{and, []byte{kind, kind}, kind}.onMemory(), "ZERO", zeros[kind],
-			"SHIFT", shift, "SPARE", spare, "UNSET", unset, "COMPARE", comparison.String())
+			"SHIFT", shift, "SPARE", spare, "UNSET", unset, "GLOBAL", viaGlobal, "COMPARE", comparison.String())
 		for _, meeting := range []string{
 			"local.get UNSET MASK COMPARE",
 			"MASK local.get UNSET COMPARE",
@@ -107,6 +107,8 @@ func TestAMaskComparesWithZeroHoweverTheyMeet(t *testing.T) {
 			"ZERO MASK ZERO SHIFT COMPARE",
 			"ZERO ZERO SHIFT MASK COMPARE",
 			"ZERO call 0 MASK COMPARE",
+			"ZERO GLOBAL MASK COMPARE",
+			"ZERO MASK GLOBAL COMPARE",
 			"ZERO block end MASK COMPARE",
 			"ZERO MASK memory.size drop ref.null drop COMPARE",
 			"ZERO MASK COMPARE local.set 1 local.get 1",
@@ -118,7 +120,7 @@ func TestAMaskComparesWithZeroHoweverTheyMeet(t *testing.T) {
 	agreeWithInterpreter(t, bodies, mixedSigns...)
 }
 
-// After a call, wazero adds the whole register of an address that it has checked
+// After a call or a join, wazero adds the whole register of an address that it has checked
 // to the memory's base. So nothing may leave bits in that register's upper half.
 func TestEveryResultServesTwiceAsAnAddress(t *testing.T) {
 	var makers, bodies []string
@@ -133,7 +135,7 @@ func TestEveryResultServesTwiceAsAnAddress(t *testing.T) {
 	makers = append(makers, "local.get 0", "memory.size", "i32.const 0 memory.grow", "local.get 0 i64.load 0 local.tee 3 i32.wrap_i64",
 		"local.get 0 v128.load 0 0xfd1f 0 0xbc", "local.get 0 v128.load 0 0xfd1f 1 0xbc")
 	for _, maker := range makers {
-		for _, between := range []string{"call 0", "local.get 0 if call 0 end"} {
+		for _, between := range []string{"call 0", "block local.get 0 br_if 0 end", "local.get 0 if else end", "loop end"} {
 			bodies = append(bodies, fmt.Sprintln(maker, "local.tee 1 i32.load 0", between, "local.get 1 i32.load 0 i32.add"))
 		}
 	}

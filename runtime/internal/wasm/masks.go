@@ -37,7 +37,7 @@ func (m *Masks) Step(in Instr) (comparesWithZero bool) {
 	case op == opLocalTee:
 		m.push(m.pop(1))
 		m.set(in.Index, m.stack[len(m.stack)-1])
-	case (op == OpI32Const || op == OpI64Const) && in.Value == 0:
+	case (op == OpI32Const || op == OpI64Const) && in.Value == 0, op == OpGlobalGet: // wazero remembers what was set
 		m.push(perhapsZero)
 	case op == 0x71, op == 0x83: // and
 		m.pop(2)
