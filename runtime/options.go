@@ -96,17 +96,13 @@ func Defaults() Options {
 	}
 }
 
-// maxMemory keeps every address under 2^31. On amd64, wazero 1.12 can take a higher
-// constant address as negative after it has checked it, and so reach the host's memory.
-const maxMemory = 2 << 30
-
 func withDefaults(limits abi.Limits) abi.Limits { return budget.Complete(limits, Defaults().Limits) }
 
 func checkLimits(limits abi.Limits) error {
 	if math.IsNaN(limits.Cost) || math.IsInf(limits.Cost, 0) {
 		return errors.New("the cost limit is not a number of dollars")
 	}
-	if limits.Memory > maxMemory {
+	if limits.Memory > budget.MaxMemory {
 		return fmt.Errorf("the memory limit of %s is too high: the most is 2GiB", abi.Size(limits.Memory))
 	}
 	return nil

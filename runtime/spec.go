@@ -6,6 +6,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/budget"
 )
 
 // A Launcher runs one instance to its end, in this process or another. An
@@ -80,6 +81,6 @@ func (s Spec) bare() Spec {
 
 func (s Spec) effectiveLimits() abi.Limits {
 	limits := withDefaults(s.Limits).Lower(s.Agent.Manifest.Limits)
-	limits.Memory, limits.Timeout = min(max(limits.Memory, 0), maxMemory), max(limits.Timeout, 0)
+	limits.Memory, limits.Timeout = min(max(limits.Memory, 0), budget.MaxMemory), max(limits.Timeout, 0)
 	return limits
 }

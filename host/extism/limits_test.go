@@ -65,13 +65,16 @@ func TestLimits(t *testing.T) {
 	}, "the most is 2GiB")
 }
 
+// number encodes n in four bytes, which read the same with a sign.
+func number(n int) string {
+	return string([]byte{byte(n) | 0x80, byte(n>>7) | 0x80, byte(n>>14) | 0x80, byte(n >> 21)})
+}
+
+func sized(text string) string { return number(len(text)) + text }
+
 // allocator assembles a plugin whose memory may grow to so many pages. It makes a block
 // of so many bytes, and hands it to output_set or to var_set.
 func allocator(pages, bytes int, use string) string {
-	number := func(n int) string { // in four bytes, which read the same with a sign
-		return string([]byte{byte(n) | 0x80, byte(n>>7) | 0x80, byte(n>>14) | 0x80, byte(n >> 21)})
-	}
-	sized := func(text string) string { return number(len(text)) + text }
 	block := func(n int) string { return "\x42" + number(n) + "\x10\x00" }
 	arguments := block(bytes) + "\x42" + number(bytes)
 	if use == "var_set" {

@@ -10,7 +10,6 @@ import (
 // Each plugin passes 1<<61 to an import of the type (i64) -> i32, gets 0, and loads
 // from there on both sides of a join. Bits left from the argument would end the process.
 func TestAnImportsResultIsAnAddressOfThePlugins(t *testing.T) {
-	sized := func(text string) string { return string([]byte{byte(len(text))}) + text }
 	const (
 		head     = "\x00asm\x01\x00\x00\x00\x01\x0a\x02\x60\x01\x7e\x01\x7f\x60\x00\x01\x7f"
 		argument = "\x42\x80\x80\x80\x80\x80\x80\x80\x80\x20"

@@ -21,6 +21,7 @@ import (
 
 	"github.com/airlock/airlock/abi"
 	"github.com/airlock/airlock/host"
+	"github.com/airlock/airlock/internal/budget"
 )
 
 const (
@@ -31,8 +32,6 @@ const (
 	defaultHTTPBytes = 16 << 20
 
 	pageSize = 1 << 16
-	// With more, wazero 1.12 can let a plugin reach the host's memory on amd64.
-	maxMemory = 2 << 30
 )
 
 // Options describe a plugin's tool. Name and Manifest are required.
@@ -118,7 +117,7 @@ func (t *Tool) open(ctx context.Context) (err error) {
 	}
 	o.Timeout = cmp.Or(o.Timeout, time.Duration(m.TimeoutMS)*time.Millisecond, defaultTimeout)
 	o.Memory = cmp.Or(o.Memory, int64(m.Memory.MaxPages)*pageSize, defaultMemory)
-	if o.Memory > maxMemory {
+	if o.Memory > budget.MaxMemory {
 		return fmt.Errorf("its memory limit of %s is too high: the most is 2GiB, or a max_pages of 32768", abi.Size(o.Memory))
 	}
 	o.MaxOutput = cmp.Or(o.MaxOutput, defaultMaxOutput)
